@@ -1,0 +1,39 @@
+"""Faces across spectra: NIR to colour, and visible-thermal registration and fusion."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from crossface.errors import CrossfaceError
+
+if TYPE_CHECKING:
+    from crossface.faces import find_faces
+    from crossface.fusion import fuse
+    from crossface.hallucination import align, hallucinate
+    from crossface.registration import register, register_points
+
+__version__ = "0.1.0"
+__all__ = [
+    "CrossfaceError",
+    "align",
+    "find_faces",
+    "fuse",
+    "hallucinate",
+    "register",
+    "register_points",
+]
+
+# Loaded on first use, so that `import crossface` costs nothing.
+_HOMES = {
+    "align": "hallucination",
+    "find_faces": "faces",
+    "fuse": "fusion",
+    "hallucinate": "hallucination",
+    "register": "registration",
+    "register_points": "registration",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'crossface' has no attribute {name!r}")
+    return getattr(import_module(f"crossface.{_HOMES[name]}"), name)

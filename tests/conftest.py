@@ -1,0 +1,28 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("quick", max_examples=25, deadline=None, derandomize=True, database=None)
+settings.load_profile("quick")
+
+ROOT = Path(__file__).parent.parent
+
+
+@pytest.fixture(scope="session")
+def data():
+    """The folder of real images, which is not part of the project."""
+    folder = Path(os.environ.get("CROSSFACE_DATA", ROOT.parent / "shared" / "data"))
+    if not folder.is_dir():
+        pytest.skip(f"no real images at {folder}; set CROSSFACE_DATA")
+    return folder.resolve()
+
+
+@pytest.fixture(scope="session")
+def sface():
+    """The SFace ONNX file that judges identity."""
+    path = os.environ.get("CROSSFACE_RECOGNISER")
+    if not path:
+        pytest.skip("set CROSSFACE_RECOGNISER to an SFace ONNX file")
+    return Path(path)
