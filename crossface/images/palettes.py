@@ -1,0 +1,138 @@
+"""False-colour palettes: drawing them, recognising them, and reading the heat back."""
+
+from functools import cache
+
+import cv2
+import numpy as np
+
+from crossface.errors import UsageError
+from crossface.images.levels import sample, stretch
+
+# Cold to hot, as evenly spaced colours. Makers differ on what a name means.
+_STOPS = {
+    "iron": "000a14 0f0163 410090 6c00a5 9103a7 b21199 cc2481 e03a60 f05440 fc6d22 ff890a ffa400"
+    " ffbf00 ffd618 ffeb46 fbfa94 f8ffff",
+    "ironbow": "00000a 0d0075 3e0095 6d009c 97009b b50595 c71288 d5266d e23e30 ea570a f16e01"
+    " f78800 fca400 fec100 fedb10 ffef6b fffff6",
+    "rainbow-flir": "000040 00227a 0048b0 006cd8 0090d0 20a880 78bc20 c8cc04 f0d008 fcac10"
+    " fc6828 f82048 fc5060 ffa898 fff0e0",
+    "rainbow-hc": "000000 780179 de01e4 6700bc 00119f 0088c5 00d5cc 008754 206500 86a800 ded700"
+    " a96900 7d0202 ab1918 d93536 eb9796 fcf8f7",
+    "spectrum": "0000ff 00ffff 00ff00 ffff00 ff0000",
+    "spectrum-white": "000000 0000ff 00ffff 00ff00 ffff00 ff0000 ffffff",
+    "glowbow": "000000 800000 ff8000 ffff80 ffffff",
+}
+_OPENCV = {
+    "jet": cv2.COLORMAP_JET,
+    "turbo": cv2.COLORMAP_TURBO,
+    "inferno": cv2.COLORMAP_INFERNO,
+    "magma": cv2.COLORMAP_MAGMA,
+    "plasma": cv2.COLORMAP_PLASMA,
+    "viridis": cv2.COLORMAP_VIRIDIS,
+    "hot": cv2.COLORMAP_HOT,
+    "rainbow-opencv": cv2.COLORMAP_RAINBOW,
+}
+PALETTES = ("rainbow", *_STOPS, *_OPENCV)
+
+# RGB to luma and half-weight chroma, since JPEG and video keep chroma poorly.
+_TO_YCC = np.array([[0.299, -0.084, 0.25], [0.587, -0.166, -0.209], [0.114, 0.25, -0.041]], "f4")
+_NEUTRAL = 24  # below this spread of R, G and B a pixel may be text, a border or a shadow
+
+
+@cache
+def _colours(name: str) -> np.ndarray:
+    """256 x 3 uint8 RGB."""
+    heat = np.linspace(0, 1, 256)
+    if name in _OPENCV:
+        return cv2.applyColorMap(np.arange(256, dtype=np.uint8), _OPENCV[name])[..., ::-1].reshape(
+            256, 3
+        )
+    if name in _STOPS:
+        stops = np.frombuffer(bytes.fromhex(_STOPS[name]), np.uint8).reshape(-1, 3)
+        channels = [np.interp(heat, np.linspace(0, 1, len(stops)), stop) for stop in stops.T]
+    elif name == "rainbow":  # gnuplot's and Matplotlib's
+        waves = abs(2 * heat - 0.5), np.sin(np.pi * heat), np.cos(np.pi * heat / 2)
+        channels = [255 * wave.clip(0, 1) for wave in waves]
+    else:
+        raise UsageError(f"no palette is called {name!r}; choose from {', '.join(PALETTES)}")
+    return np.stack(channels, axis=1).round().astype(np.uint8)
+
+
+def apply_palette(heat: np.ndarray, name: str) -> np.ndarray:
+    """Draw H x W heat, float in 0..1 or uint8, as uint8 RGB."""
+    if heat.dtype != np.uint8:
+        heat = cv2.convertScaleAbs(np.maximum(heat, 0, dtype=np.float32), alpha=255)
+    return cv2.applyColorMap(heat, np.ascontiguousarray(_colours(name)[:, None]))
+
+
+def _nearest(colours: np.ndarray, name: str) -> tuple[np.ndarray, np.ndarray]:
+    """For N x 3 RGB colours, the palette's closest entry and the distance to it."""
+    points, curve = colours @ _TO_YCC, _colours(name) @ _TO_YCC
+    entry = (points @ (-2 * curve.T) + (curve**2).sum(1)).argmin(1)
+    return entry, np.linalg.norm(points - curve[entry], axis=1)
+
+
+@cache
+def _all_curves() -> np.ndarray:
+    """4 x (entries, palettes): times (y, cb, cr, 1), a squared distance less the colour's norm."""
+    curves = np.stack([_colours(name)[1::3] @ _TO_YCC for name in PALETTES], 1).reshape(-1, 3)
+    return np.column_stack([-2 * curves, (curves**2).sum(1)])
+
+
+def palette_of(pixels: np.ndarray) -> str | None:
+    """The false-colour palette that an image is drawn in, if any.
+
+    Its coloured pixels must lie along one palette's curve, and follow that round a bend: a
+    tinted or dim photo also has its colours on a line, but a straight one through black.
+    """
+    if pixels.ndim == 2:
+        return None
+    grid = sample(pixels, 32)
+    colours = (grid if grid.dtype == np.uint8 else 255 * stretch(grid)).reshape(-1, 3)
+    red, green, blue = colours.T
+    spread = np.maximum(np.maximum(red, green), blue) - np.minimum(np.minimum(red, green), blue)
+    colours = colours[spread > _NEUTRAL].astype(np.float32)
+    if len(colours) < max(16, 0.04 * len(spread)):
+        return None
+    few = colours[:: -(-len(colours) // 96)] @ _TO_YCC
+    squares = _all_curves() @ np.column_stack([few, np.ones(len(few), "f4")]).T
+    squares = squares.reshape(-1, len(PALETTES), len(few)).min(0) + (few**2).sum(1)
+    misfit = np.sqrt(squares.clip(0, 30**2)).mean(1)
+    if misfit.min() > 14:
+        return None
+    name = PALETTES[misfit.argmin()]
+    entry, distance = _nearest(colours, name)
+    error = np.sort(distance)[len(distance) * 3 // 4]
+    on_curve = _colours(name)[entry[distance <= error]].astype(np.float32)
+    # The more of the palette shows, the less it can be chance, and the looser a maker may be.
+    shown = np.count_nonzero(np.bincount(entry[distance <= error] // 8) > len(entry) / 400) / 32
+    bend = np.sqrt(max(np.linalg.eigvalsh(on_curve.T @ on_curve / len(on_curve))[1], 0))
+    return name if shown >= 0.09 and bend > 8 and error < 2 + 16 * shown else None
+
+
+@cache
+def _heat_of_luma(name: str) -> np.ndarray | None:
+    """A table from brightness to heat, for palettes that only ever brighten."""
+    luma = _colours(name) @ _TO_YCC[:, 0]
+    if (luma[16:] - luma[:-16]).min() < 2:
+        return None
+    rising = np.maximum.accumulate(luma) + np.linspace(0, 1e-3, 256)
+    return np.interp(np.arange(256), rising, np.linspace(0, 1, 256)).astype(np.float32)
+
+
+@cache
+def _heat_of_565(name: str) -> np.ndarray:
+    """A table from colours packed in 16 bits to heat."""
+    packed = np.arange(65536)
+    colours = np.stack([(packed >> 11 << 3), (packed >> 5 & 63) << 2, (packed & 31) << 3], 1)
+    centres = (colours + np.array([3.5, 1.5, 3.5])).astype(np.float32)
+    entries = [_nearest(part, name)[0] for part in np.split(centres, 64)]
+    return (np.concatenate(entries) / 255).astype(np.float32)
+
+
+def invert_palette(rgb8: np.ndarray, name: str) -> np.ndarray:
+    """H x W heat in 0..1 from a picture drawn in the named palette."""
+    if (table := _heat_of_luma(name)) is not None:
+        return cv2.LUT(cv2.cvtColor(rgb8, cv2.COLOR_RGB2GRAY), table)
+    packed = cv2.cvtColor(rgb8, cv2.COLOR_RGB2BGR565).view(np.uint16)[..., 0]
+    return _heat_of_565(name).take(packed)

@@ -1,0 +1,37 @@
+"""The views of an image that the methods work on: 0..1 values, brightness, heat, display RGB."""
+
+import cv2
+import numpy as np
+
+from crossface.images.levels import stretch
+from crossface.images.palettes import invert_palette, palette_of
+
+
+def to_unit(pixels: np.ndarray) -> np.ndarray:
+    """float32 in 0..1 with the same channels. 8-bit data is divided by 255; deep data stretched."""
+    if pixels.dtype == np.uint8:
+        return np.divide(pixels, 255, dtype=np.float32)
+    return stretch(pixels if pixels.dtype == np.uint16 else pixels.astype(np.float32, copy=False))
+
+
+def to_grey(pixels: np.ndarray) -> np.ndarray:
+    """H x W brightness in 0..1."""
+    if pixels.ndim == 2:
+        return to_unit(pixels)
+    if pixels.dtype == np.uint8:
+        return to_unit(cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY))
+    return cv2.cvtColor(to_unit(pixels), cv2.COLOR_RGB2GRAY)
+
+
+def to_heat(pixels: np.ndarray) -> np.ndarray:
+    """H x W in 0..1: the place on the palette for false colour, and brightness otherwise."""
+    if name := palette_of(pixels):
+        return invert_palette(to_rgb8(pixels), name)
+    return to_grey(pixels)
+
+
+def to_rgb8(pixels: np.ndarray) -> np.ndarray:
+    """H x W x 3 uint8, for display."""
+    if pixels.dtype != np.uint8:
+        pixels = cv2.convertScaleAbs(to_unit(pixels), alpha=255)
+    return cv2.cvtColor(pixels, cv2.COLOR_GRAY2RGB) if pixels.ndim == 2 else pixels
