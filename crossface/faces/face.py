@@ -1,0 +1,76 @@
+"""What is known about one face."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from crossface.faces import topology
+from crossface.faces.crops import crop_face
+from crossface.faces.frame import Frame, head_rotation
+from crossface.faces.silhouette import PersonMask, head_outline
+
+
+@dataclass(frozen=True, eq=False)
+class Face:
+    """A face, in pixels of the upright image. Depth grows away from the camera."""
+
+    mesh: np.ndarray = field(repr=False)  # 468 x 3
+    irises: np.ndarray = field(repr=False)  # 10 x 3: for each eye, the centre and the rim
+    uncertainty: np.ndarray = field(repr=False)  # 468: the standard deviation along x or y
+    person: PersonMask = field(repr=False)
+    score: float
+
+    @cached_property
+    def frame(self) -> Frame:
+        return Frame.of(self.mesh)
+
+    @property
+    def size(self) -> float:
+        """The height from the top of the mesh to the chin, as it would be seen from the front."""
+        return self.frame.size
+
+    @property
+    def box(self) -> tuple[float, float, float, float]:
+        """Left, top, right and bottom of the mesh."""
+        (left, top, _), (right, bottom, _) = self.mesh.min(0).tolist(), self.mesh.max(0).tolist()
+        return left, top, right, bottom
+
+    @property
+    def pose(self) -> tuple[float, float, float]:
+        """Yaw (to the image's right), pitch (up) and roll (clockwise), in degrees."""
+        rotation = head_rotation(self.mesh)
+        yaw = np.arctan2(-rotation[2, 0], rotation[2, 2])
+        pitch = np.arcsin(np.clip(rotation[2, 1], -1, 1))
+        return (
+            -float(np.degrees(yaw)),
+            -float(np.degrees(pitch)),
+            float(np.degrees(self.frame.roll)),
+        )
+
+    @property
+    def five_points(self) -> np.ndarray:
+        return topology.five_points(self.mesh)[:, :2]
+
+    @cached_property
+    def silhouette(self) -> np.ndarray:
+        """The closed outline of the head and hair: 128 x 2, evenly spaced, clockwise."""
+        return head_outline(self.person, self.mesh)
+
+    def crop(self, pixels: np.ndarray, kind: str = "paper") -> np.ndarray:
+        """This face's canonical crop of `pixels`; see `crop_face`."""
+        return crop_face(pixels, self, kind)
+
+    def to_record(self) -> dict[str, Any]:
+        def rounded(values: Any) -> Any:
+            return np.round(np.asarray(values, float), 2).tolist()
+
+        return {
+            "box": rounded(self.box),
+            "score": round(self.score, 3),
+            "pose": dict(zip(("yaw", "pitch", "roll"), rounded(self.pose), strict=True)),
+            "mesh": rounded(self.mesh),
+            "uncertainty": rounded(self.uncertainty),
+            "silhouette": rounded(self.silhouette),
+        }

@@ -1,0 +1,99 @@
+"""Find the faces in an image of any spectrum."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from crossface.errors import NoFaceError
+from crossface.faces import hints
+from crossface.faces.detection import SIZES, level_scales, propose
+from crossface.faces.face import Face
+from crossface.faces.frame import Frame
+from crossface.faces.meshing import fit_mesh, rescored
+from crossface.images import Source, name_of, read, to_heat
+from crossface.weights import Location, Network, load_network
+
+_ACCEPT = 0.7
+
+
+def _detector() -> Any:
+    from crossface.faces.networks import Detector
+
+    return Detector()
+
+
+def _mesher() -> Any:
+    from crossface.faces.networks import Mesher
+
+    return Mesher()
+
+
+def find_faces(
+    image: Source,
+    *,
+    box: ArrayLike | None = None,
+    landmarks: hints.Landmarks | None = None,
+    smallest: float = 0.0,
+    precise: bool = False,
+    weights: Location = None,
+    device: str = "auto",
+) -> list[Face]:
+    """The faces in a visible, NIR or thermal image, largest first.
+
+    Args:
+        box: left, top, right and bottom of one face, in place of the search.
+        landmarks: 5, 68 or 468 points of one face, in place of the search. The mesh meets them.
+        smallest: skip faces below this share of the largest one's size, which saves time.
+        precise: predict again on a better crop and on its mirror image, at three times the cost.
+        weights: a file or folder from `crossface train geometry`.
+        device: "auto" is the CPU, which is done with a frame long before a GPU has started.
+    """
+    grey = to_heat(read(image))
+    device = "cpu" if device == "auto" else device
+    mesher = load_network("geometry", "mesher", _mesher, weights, device)
+    if landmarks is not None:
+        points = hints.read_landmarks(landmarks)
+        frame = hints.landmark_frame(points, grey.shape, name_of(image))
+        return [hints.through(fit_mesh(mesher, grey, frame, precise=precise), points)]
+    if box is not None:
+        frame = hints.box_frame(box, grey.shape, name_of(image))
+        return [fit_mesh(mesher, grey, frame, precise=precise)]
+    detector = load_network("geometry", "detector", _detector, weights, device)
+    return _search(detector, mesher, grey, smallest, precise)
+
+
+def required_faces(image: Source, *, name: str | None = None, **options: Any) -> list[Face]:
+    """As `find_faces`, but an image without a face is an error."""
+    faces = find_faces(image, **options)
+    if not faces:
+        raise NoFaceError(
+            f"no face found in {name or name_of(image)}; pass --box or --landmarks if there is one"
+        )
+    return faces
+
+
+def main_face(image: Source, **options: Any) -> Face:
+    """The largest face, or an error."""
+    return required_faces(image, smallest=1.0, **options)[0]
+
+
+def _search(
+    detector: Network, mesher: Network, grey: np.ndarray, smallest: float, precise: bool
+) -> list[Face]:
+    faces: list[Face] = []
+    for scale in level_scales(grey.shape):
+        if SIZES[1] / scale < smallest * max((face.size for face in faces), default=0):
+            break
+        for proposal, frame in propose(detector, grey, scale):
+            if any(_same_head(frame, face.frame) for face in faces):
+                continue
+            face = rescored(fit_mesh(mesher, grey, frame, precise=precise), proposal)
+            if face.score >= _ACCEPT and not any(_same_head(face.frame, f.frame) for f in faces):
+                faces.append(face)
+    faces.sort(key=lambda face: -face.size)
+    return [face for face in faces if face.size >= smallest * faces[0].size]
+
+
+def _same_head(a: Frame, b: Frame) -> bool:
+    return bool(np.hypot(a.x - b.x, a.y - b.y) < 0.45 * max(a.size, b.size))

@@ -1,0 +1,126 @@
+"""The detector and the mesh network. Both take grey images, in any spectrum, from 0 to 1."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from crossface.faces.frame import MESH_SIDE
+from crossface.faces.topology import SHAPE
+
+
+def local_contrast(grey: Tensor, cell: int, floor: float) -> Tensor:
+    """Each pixel against its neighbours over three cells, whatever the exposure."""
+
+    def around(image: Tensor) -> Tensor:
+        cells = F.avg_pool2d(F.avg_pool2d(image, cell), 3, 1, 1, count_include_pad=False)
+        return F.interpolate(cells, scale_factor=cell, mode="bilinear")
+
+    detail = grey - around(grey)
+    return detail / (around(detail.abs()) + floor)
+
+
+def conv(inputs: int, outputs: int, size: int = 3, stride: int = 1) -> nn.Sequential:
+    return nn.Sequential(
+        nn.Conv2d(inputs, outputs, size, stride, (size - 1) // 2, bias=False),
+        nn.BatchNorm2d(outputs),
+        nn.ReLU(inplace=True),
+    )
+
+
+def doubled(features: Tensor) -> Tensor:
+    return F.interpolate(features, scale_factor=2.0, mode="nearest")
+
+
+class Block(nn.Module):
+    """ResNet's basic block, under ResNet's names so that its weights can start the training."""
+
+    def __init__(self, inputs: int, outputs: int, stride: int = 1) -> None:
+        super().__init__()
+        self.conv1 = nn.Conv2d(inputs, outputs, 3, stride, 1, bias=False)
+        self.bn1 = nn.BatchNorm2d(outputs)
+        self.conv2 = nn.Conv2d(outputs, outputs, 3, 1, 1, bias=False)
+        self.bn2 = nn.BatchNorm2d(outputs)
+        self.downsample = conv(inputs, outputs, 1, stride)[:2] if stride > 1 else nn.Identity()
+
+    def forward(self, x: Tensor) -> Tensor:
+        return F.relu(self.bn2(self.conv2(F.relu(self.bn1(self.conv1(x))))) + self.downsample(x))
+
+
+class Detector(nn.Module):
+    """For each 8 x 8 cell: a logit, the offset to a head's centre, log size, and roll as cos, sin."""
+
+    any_size = True
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.fine = nn.Sequential(conv(2, 16, 4, 2), conv(16, 32, 3, 2), conv(32, 32))
+        self.middle = nn.Sequential(conv(32, 48, 3, 2), Block(48, 48))
+        self.coarse = nn.Sequential(conv(48, 96, 3, 2), Block(96, 96), Block(96, 96))
+        self.lateral = conv(96, 48, 1)
+        self.head = nn.Sequential(conv(48, 48), nn.Conv2d(48, 6, 1))
+
+    def example(self) -> tuple[Tensor]:
+        return (torch.rand(1, 1, 64, 64),)
+
+    def forward(self, grey: Tensor) -> tuple[Tensor]:
+        x = torch.cat([local_contrast(grey, 4, 0.01), local_contrast(grey, 16, 0.01)], 1)
+        middle = self.middle(self.fine(x.contiguous(memory_format=torch.channels_last)))  # 1/8
+        return (self.head(middle + doubled(self.lateral(self.coarse(middle)))).float(),)
+
+
+class Mesher(nn.Module):
+    """Mesh, log uncertainty, person mask and face logit of a crop. Lengths are in crop sides.
+
+    The trunk is most of ResNet-18. Each point attends to a 16 x 16 grid of features: its place is
+    the attention's centre of mass, plus an offset read from the features it attended to.
+    """
+
+    grid: Tensor
+
+    def __init__(self) -> None:
+        super().__init__()
+        points, cells = len(SHAPE), MESH_SIDE // 8
+        self.conv1 = nn.Conv2d(2, 64, 7, 2, 3, bias=False)
+        self.bn1 = nn.BatchNorm2d(64)
+        self.layer1 = nn.Sequential(Block(64, 64))
+        self.layer2 = nn.Sequential(Block(64, 128, 2), Block(128, 128))
+        self.layer3 = nn.Sequential(Block(128, 256, 2), Block(256, 256))
+        self.context = nn.Sequential(conv(256, 192, 3, 2), Block(192, 192))
+        self.summary = nn.Sequential(nn.Flatten(), nn.Linear(192 * 16, 128), nn.ReLU())
+        self.presence = nn.Linear(128, 1)
+        self.lateral4, self.lateral3 = conv(192, 256, 1), conv(256, 128, 1)
+        self.place = nn.Parameter(torch.randn(1, 128, cells, cells) * 0.1)
+        self.merge = conv(128, 128)
+        self.attention = nn.Conv2d(128, points, 1)
+        self.readout = nn.Parameter(torch.zeros(points, 128, 4))
+        self.bias = nn.Parameter(torch.zeros(points, 4))
+        self.mask_coarse, self.mask_fine = conv(128, 16, 1), conv(64, 16, 1)
+        self.mask = nn.Sequential(conv(16, 16), nn.Conv2d(16, 4, 3, 1, 1), nn.PixelShuffle(2))
+        axis = (torch.arange(cells) + 0.5) / cells - 0.5
+        self.register_buffer("grid", torch.cartesian_prod(axis, axis).flip(1))
+
+    def example(self) -> tuple[Tensor]:
+        return (torch.rand(1, 1, MESH_SIDE, MESH_SIDE),)
+
+    def forward(self, grey: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+        x = grey - grey.mean((2, 3), keepdim=True)
+        x = x / (x.abs().mean((2, 3), keepdim=True) + 1e-3)
+        x = torch.cat([x, local_contrast(x, 4, 0.04)], 1)
+        x = self.bn1(self.conv1(x.contiguous(memory_format=torch.channels_last)))
+        first = self.layer1(F.max_pool2d(F.relu(x), 3, 2, 1))  # 64 x 32 x 32
+        second = self.layer2(first)  # 128 x 16 x 16
+        third = self.layer3(second)  # 256 x 8 x 8
+        context = self.context(third)  # 192 x 4 x 4
+        summary = self.summary(context)
+        above = self.lateral3(third + doubled(self.lateral4(context))) + summary[..., None, None]
+        features = self.merge(second + doubled(above) + self.place.to(second.dtype))
+        logits = self.attention(features)
+        mask = self.mask(self.mask_fine(first) + doubled(self.mask_coarse(features)))  # 64 x 64
+        presence = self.presence(summary)
+        with torch.autocast(grey.device.type, enabled=False):  # half precision would round places
+            attention = logits.flatten(2).float().softmax(2)  # points x cells
+            attended = attention @ features.flatten(2).transpose(1, 2).float()  # points x 128
+            read = (attended.transpose(0, 1) @ self.readout).transpose(0, 1) + self.bias
+            flat = attention @ self.grid + 0.05 * read[..., :2]
+            mesh = torch.cat([flat, 0.1 * read[..., 2:3]], 2)
+        return mesh, read[..., 3] - 4, mask.float(), presence.float()
