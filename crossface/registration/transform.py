@@ -125,7 +125,8 @@ class Registration:
         # Cubic resampling overshoots, which would invent values in deep, measured data.
         smooth = cv2.INTER_CUBIC if source.dtype == np.uint8 else cv2.INTER_LINEAR
         kind = cv2.INTER_NEAREST if nearest else smooth
-        warped = cv2.remap(source, where, np.empty(0), kind, borderMode=cv2.BORDER_REPLICATE)
+        xs, ys = cv2.split(where)
+        warped = cv2.remap(source, xs, ys, kind, borderMode=cv2.BORDER_REPLICATE)
         if outside is not None:
             warped[outside] = fill
         if source.dtype != pixels.dtype and pixels.dtype.kind != "f":
