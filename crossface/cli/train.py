@@ -1,0 +1,5 @@
+"""`crossface train`."""
+
+import typer
+
+app = typer.Typer(help="Train the networks.")
