@@ -92,7 +92,7 @@ def read_points(path: str | os.PathLike[str]) -> "np.ndarray":
         if suffix == ".npy":
             values = np.load(path, mmap_mode="r", allow_pickle=False)
         elif suffix == ".json":
-            values = _json_points(json.loads(read_text(path)))
+            values = json_points(json.loads(read_text(path)))
         else:
             values = _table_points(read_rows(path), str(path))
         points = np.array(values, dtype=np.float64)
@@ -111,7 +111,7 @@ def read_points(path: str | os.PathLike[str]) -> "np.ndarray":
     return points
 
 
-def _json_points(value: Any) -> Any:
+def json_points(value: Any) -> Any:
     """Coordinates from nested lists, {x, y} objects, named points or an `align` record."""
     if isinstance(value, dict):
         fields = {key.lower(): item for key, item in value.items()}
@@ -120,9 +120,9 @@ def _json_points(value: Any) -> Any:
             return list(zip(*axes, strict=True)) if isinstance(axes[0], list) else axes
         key = next((key for key in _POINT_KEYS if key in fields), None)
         if key is None:
-            return _json_points(list(value.values()))
-        return _json_points(fields[key][0] if key == "faces" and fields[key] else fields[key])
-    return [_json_points(item) for item in value] if isinstance(value, list) else value
+            return json_points(list(value.values()))
+        return json_points(fields[key][0] if key == "faces" and fields[key] else fields[key])
+    return [json_points(item) for item in value] if isinstance(value, list) else value
 
 
 def _table_points(rows: list[Row], name: str) -> list[list[float]]:

@@ -21,9 +21,22 @@ _FORMATS = ("JPEG", "PNG", "BMP", "PPM", "WEBP", "GIF", "TIFF")
 _ORIENTATION = 0x0112
 
 
+class _Named(np.ndarray):
+    name = "the image array"
+
+
+def named(pixels: np.ndarray, source: Source) -> np.ndarray:
+    """The same pixels, which messages will call by the name of `source`. Saves a second decode."""
+    view = pixels.view(_Named)
+    view.name = name_of(source)
+    return view
+
+
 def name_of(source: Source) -> str:
     """What to call an image in a message."""
-    return os.fspath(source) if isinstance(source, str | os.PathLike) else "the image array"
+    if isinstance(source, str | os.PathLike):
+        return os.fspath(source)
+    return source.name if isinstance(source, _Named) else _Named.name
 
 
 def read(source: Source) -> np.ndarray:

@@ -1,0 +1,1 @@
+"""Many files at once: finding and pairing inputs, workers, records and safe writes."""

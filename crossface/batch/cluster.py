@@ -1,0 +1,64 @@
+"""Running items on a Dask cluster whose workers see the same files."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import cache, partial
+from pathlib import Path
+from typing import Any
+
+from crossface.batch.items import Item
+from crossface.batch.workers import WorkerDied, limit_threads
+from crossface.errors import CrossfaceError, UsageError
+
+
+@contextmanager
+def cluster_workers(address: str, count: int | None) -> Iterator[list[Callable[..., Any]]]:
+    """Callables like `Worker`: `count` of them, or two for each thread in the cluster."""
+    try:
+        from distributed import Client, KilledWorker
+    except ImportError:
+        raise UsageError("--cluster needs Dask: pip install 'crossface[cluster]'") from None
+    try:
+        client = Client(address, timeout=10, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise UsageError(f"no Dask scheduler answers at {address}: {error}") from error
+
+    def call(function: Callable[..., Any], *arguments: Any) -> Any:
+        work = partial(function, *_anchored(arguments))
+        try:
+            return client.submit(_on_one_thread, work, pure=False).result()
+        except KilledWorker as error:
+            raise WorkerDied from error
+        except UsageError:
+            raise
+        except Exception as error:
+            raise CrossfaceError(f"lost {address} ({error!r}); go on with --resume") from error
+
+    with client:
+        client.wait_for_workers(1)
+        yield [call] * (count or 2 * sum(client.nthreads().values()))
+
+
+_limit_once = cache(limit_threads)
+
+
+def _on_one_thread(work: Callable[[], Any]) -> Any:
+    _limit_once(1)
+    return work()
+
+
+def _anchored(value: Any) -> Any:
+    """`value` with every path made absolute, since workers have their own working folder."""
+    match value:
+        case Path():
+            return value.absolute()
+        case tuple():
+            return tuple(map(_anchored, value))
+        case dict():
+            return {key: _anchored(item) for key, item in value.items()}
+        case partial():
+            return partial(value.func, *_anchored(value.args), **_anchored(value.keywords))
+        case Item():
+            return replace(value, **_anchored({"inputs": value.inputs, "files": value.files}))
+    return value

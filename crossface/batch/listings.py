@@ -1,0 +1,104 @@
+"""Inputs that are listed: manifests, and paths or records on standard input."""
+
+import csv
+import json
+from collections.abc import Iterable, Iterator
+from itertools import chain
+from pathlib import Path, PurePath
+
+from crossface.batch.items import Item, common_folder, stem_below, told_apart
+from crossface.errors import UsageError
+from crossface.images.folders import SUFFIXES
+from crossface.images.pairing import tag_of
+from crossface.tables import read_rows
+
+
+def from_manifest(manifest: Path, *, paired: bool, required: bool = True) -> list[Item]:
+    """One item per row that names an image. A header may put the thermal column first."""
+    items: list[Item] = []
+    header: list[str] = []
+    for line, cells, text in read_rows(manifest):
+        listed = [(index, cell) for index, cell in enumerate(cells) if _names_image(cell)]
+        if len(listed) == 1 and _names_image(text) and _locate(text, manifest).exists():
+            listed = [(0, text)]  # a lone path, whose spaces or commas separate nothing
+        if not listed and not items:
+            header = cells
+        elif cells != header:
+            if paired:
+                listed = _visible_first(listed, header)
+            paths = tuple(_locate(cell, manifest) for _, cell in listed[: 1 + paired])
+            missing = next((path for path in paths if not path.exists()), None)
+            fault = f"{missing} does not exist" if missing else None if paths else "names no image"
+            items.append(
+                Item(paths or (manifest,), "", fault and f"{manifest}, line {line}: {fault}")
+            )
+    if required and not items:
+        raise UsageError(f"{manifest} lists no images")
+    return named(items)
+
+
+def _names_image(cell: str) -> bool:
+    return PurePath(cell).suffix.lower() in SUFFIXES
+
+
+def _visible_first(listed: list[tuple[int, str]], header: list[str]) -> list[tuple[int, str]]:
+    tags = {index: tag_of(cell) for index, cell in enumerate(header)}
+    if "vis" in tags.values() and "ir" in tags.values():
+        listed = [cell for cell in listed if tags.get(cell[0])] or listed
+    return sorted(listed, key=lambda cell: tags.get(cell[0]) == "ir")
+
+
+def _locate(cell: str, manifest: Path) -> Path:
+    """A listed path starts at the manifest's folder or, failing that, the working one."""
+    path = Path(cell.replace("\\", "/"))
+    beside = manifest.parent / path
+    return path if not beside.exists() and path.exists() else beside
+
+
+def named(items: list[Item]) -> list[Item]:
+    """Name loose files by their path below the folder that they share, each one once."""
+    root = common_folder([item.inputs[0] for item in items if not item.error] or [Path("_")])
+    return told_apart(
+        [Item(it.inputs, stem_below(it.inputs[0], root), it.error) for it in dict.fromkeys(items)]
+    )
+
+
+def from_lines(lines: Iterable[str], *, paired: bool) -> list[Item] | Iterator[Item]:
+    """Records are taken as they come. Paths are read to the end, to find the folder they share."""
+    texts = (text for line in lines if (text := line.strip("\r\n\ufeff")).strip())
+    first = next(texts, None)
+    if first is None:
+        raise UsageError("no input: name files or folders, or pipe in paths or records")
+    if first.lstrip().startswith("{") and not _names_image(first):
+        return (_from_record(text, paired) for text in chain([first], texts))
+    return named([Item(_paths(text, paired), "") for text in chain([first], texts)])
+
+
+def _paths(text: str, paired: bool) -> tuple[Path, ...]:
+    if paired:
+        for separator in "\t;, ":
+            cells = next(csv.reader([text], delimiter=separator, skipinitialspace=True))
+            if len(cells) == 2 and (separator == "\t" or all(map(_names_image, cells))):
+                return tuple(map(Path, cells))
+    return (Path(text),)
+
+
+def _from_record(text: str, paired: bool) -> Item:
+    """A command on pairs takes a record's inputs and transform; any other takes its result."""
+    try:
+        record = json.loads(text)
+        inputs = tuple(map(Path, record["inputs"][: 1 + paired]))
+        outputs = record.get("outputs", {})
+        if not paired and "image" in outputs:
+            inputs = (Path(outputs["image"]),)
+        name = Path(record.get("name") or inputs[0].stem)
+        if name.is_absolute() or ".." in name.parts:  # it must stay below the output folder
+            name = Path(inputs[0].stem)
+        files = {"transform": Path(outputs["transform"])} if "transform" in outputs else None
+    except (ValueError, TypeError, LookupError, AttributeError):
+        return Item(
+            (Path("-"),), "-", f"standard input holds a line that is no record: {text[:60]}"
+        )
+    failed = record.get("status") == "failed"
+    error = str(record.get("error", f"{inputs[0]} failed earlier")) if failed else None
+    return Item(inputs, str(name), error, files)

@@ -1,0 +1,53 @@
+"""The command line: the only code that prints or exits."""
+
+from typing import Annotated
+
+import typer
+
+from crossface import __version__
+from crossface.cli import align, demo, evaluate, fuse, hallucinate, register, train
+from crossface.cli.errors import Guarded
+from crossface.cli.options import WithBareCrop
+
+app = typer.Typer(
+    name="crossface",
+    cls=Guarded,
+    no_args_is_help=True,
+    rich_markup_mode=None,  # plain help prints in half the time
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+app.command(cls=WithBareCrop)(hallucinate.hallucinate)
+app.command(cls=WithBareCrop)(align.align)
+app.command()(register.register)
+app.command()(fuse.fuse)
+app.command()(demo.demo)
+app.add_typer(evaluate.app, name="evaluate")
+app.add_typer(train.app, name="train")
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        typer.echo(f"crossface {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def crossface(
+    version: Annotated[
+        bool,
+        typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version."),
+    ] = False,
+) -> None:
+    """Faces across spectra: NIR to colour, and visible-thermal registration and fusion.
+
+    \b
+    Examples:
+      crossface demo --out demo/
+      crossface hallucinate nir/ --out vis/
+      crossface register vis/ ir/ --json | crossface fuse
+    """
+
+
+def main() -> None:
+    app(prog_name="crossface")

@@ -1,0 +1,100 @@
+"""`crossface align`."""
+
+from functools import partial
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+from crossface.batch.items import PREVIEW, Item, Result, Writers
+from crossface.cli import options
+from crossface.cli.batches import Batch
+from crossface.cli.terminal import input_lines
+from crossface.errors import UsageError
+
+
+def align(
+    faces: Annotated[
+        list[Path] | None,
+        Argument(help="Images of any spectrum: files, folders, a list file, or -."),
+    ] = None,
+    out: options.Out = "aligned/",
+    crop: Annotated[
+        str,
+        Option("--crop", "--size", metavar="KIND", help="paper (128), 144, 256 or arcface (112)."),
+    ] = "paper",
+    to: Annotated[
+        Path | None,
+        Option(exists=True, help="Take this face's pose and expression; a folder pairs by name."),
+    ] = None,
+    frontal: Annotated[bool, Option("--frontal", help="Turn the face to the front.")] = False,
+    preview: Annotated[
+        bool, Option("--preview", help="Also draw every face's box, mesh and silhouette.")
+    ] = False,
+    box: Annotated[str | None, options.box_option("the image")] = None,
+    landmarks: Annotated[Path | None, options.landmarks_option("the face")] = None,
+    weights: options.Weights = None,
+    device: options.Device = "auto",
+    image_format: options.Format = None,
+    as_json: options.Json = False,
+    overwrite: options.Overwrite = False,
+    resume: options.Resume = False,
+    jobs: options.Jobs = None,
+    shard: options.Shard = None,
+    cluster: options.Cluster = None,
+    quiet: options.Quiet = False,
+) -> None:
+    """Write a canonical crop of the largest face, or give it another pose.
+
+    With --json, each record holds every face's box, score, mesh, uncertainty, pose and silhouette.
+
+    \b
+    Examples:
+      crossface align faces/ --out crops/ --crop arcface
+      crossface align nir.png --to vis.png
+    """
+    from crossface.batch.inputs import single_items, with_files
+
+    if to and frontal:
+        raise UsageError("--to and --frontal both choose the pose; give one")
+    task = partial(
+        _align,
+        describe=as_json,
+        crop=options.crop_kind(crop),
+        frontal=frontal,
+        box=options.box_of(box),
+        weights=weights,
+        device=device,
+    )
+    items = single_items(faces or [], input_lines(), Path(out))
+    suffixes = {"image": f".{image_format or 'png'}"} | ({"preview": PREVIEW} if preview else {})
+    batch = Batch("align", out, as_json, overwrite, resume, jobs, shard, cluster, quiet)
+    batch.run(task, with_files(items, landmarks=landmarks, to=to), lambda _: suffixes)
+
+
+def _align(
+    item: Item, *, describe: bool, box: Any, weights: Path | None, device: str, **settings: Any
+) -> Result:
+    import crossface
+    from crossface import images
+    from crossface.faces import draw_faces, required_faces
+
+    pixels = images.named(images.read(item.inputs[0]), item.inputs[0])
+    to = item.file("to")
+    posed = bool(to or settings["frontal"])
+    faces = required_faces(
+        pixels,
+        box=box,
+        landmarks=item.file("landmarks"),
+        weights=None if posed else weights,  # which then are the alignment network's
+        device=device,
+    )
+    result = crossface.align(pixels, to, face=faces[0], weights=weights, device=device, **settings)
+    facts: dict[str, Any] = {"faces": [face.to_record() for face in faces]} if describe else {}
+    if len(faces) > 1:
+        facts["notes"] = [f"took the largest of {len(faces)} faces; --box picks another"]
+    files: Writers = {
+        "image": partial(images.write, pixels=result, synthesised=posed),
+        "preview": lambda path: images.write(path, draw_faces(images.to_rgb8(pixels), faces)),
+    }
+    return Result(files, facts)

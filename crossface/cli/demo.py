@@ -1,0 +1,85 @@
+"""`crossface demo`."""
+
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Option
+
+from crossface.batch.items import Item, Result
+from crossface.cli import options
+from crossface.cli.batches import Batch
+
+if TYPE_CHECKING:
+    import numpy as np
+
+_CAPTION = "SIMULATED: the NIR and thermal inputs are made from one colour portrait (NASA)."
+_SIDE, _GAP, _LABEL = 256, 8, 28
+
+
+def demo(
+    out: Annotated[
+        str, Option("--out", "-o", metavar="PATH", help="A folder, or the picture's file name.")
+    ] = "demo/",
+    device: options.Device = "auto",
+    as_json: options.Json = False,
+    overwrite: options.Overwrite = False,
+    resume: options.Resume = False,
+) -> None:
+    """Run everything on a simulated sample, and write one picture that shows it.
+
+    \b
+    Example:
+      crossface demo --out demo/
+    """
+    batch = Batch("demo", out, as_json, overwrite, resume, None, None, None, quiet=False)
+    sample = Item((Path("skimage.data.astronaut"),), "demo")
+    batch.run(partial(_demo, device=device), [sample], lambda _: {"image": ".png"})
+
+
+def _demo(_: Item, *, device: str) -> Result:
+    import crossface
+    from crossface import images
+    from crossface.faces import draw_faces
+    from crossface.registration import checkerboard
+    from crossface.training.sample import simulated_sample
+
+    visible, nir, thermal = simulated_sample()
+    faces = crossface.find_faces(nir, device=device)
+    match = crossface.register(visible, thermal, device=device)
+    colour = crossface.hallucinate(nir, visible, faces=faces, device=device)
+    rows = [
+        {
+            "NIR, simulated": nir,
+            "face geometry": draw_faces(images.to_rgb8(nir), faces),
+            "hallucinate": colour,
+            "align": crossface.align(colour, crop="256", device=device),
+        },
+        {
+            "visible": visible,
+            "thermal, simulated": thermal,
+            "register": checkerboard(match.warp(visible), thermal),
+            "fuse": crossface.fuse(visible, thermal, transform=match),
+        },
+    ]
+    write = partial(images.write, pixels=_sheet(rows), synthesised=True)
+    return Result({"image": write}, {"simulated": True})
+
+
+def _sheet(rows: list[dict[str, "np.ndarray"]]) -> "np.ndarray":
+    import numpy as np
+    from PIL import Image, ImageDraw, ImageFont, ImageOps
+
+    from crossface.images import to_rgb8
+
+    across, down = _SIDE + _GAP, _SIDE + _LABEL
+    sheet = Image.new("RGB", (across * len(rows[0]) + _GAP, down * len(rows) + _LABEL + 4), "white")
+    write = partial(ImageDraw.Draw(sheet).text, font=ImageFont.load_default(17), fill="black")
+    for row, panels in enumerate(rows):
+        for column, (label, pixels) in enumerate(panels.items()):
+            x, y = _GAP + column * across, row * down
+            write((x, y + 5), label)
+            panel = ImageOps.pad(Image.fromarray(to_rgb8(pixels)), (_SIDE, _SIDE), color="white")
+            sheet.paste(panel, (x, y + _LABEL))
+    write((_GAP, down * len(rows) + 6), _CAPTION, fill="darkred")
+    return np.asarray(sheet)

@@ -1,0 +1,76 @@
+"""What `register` and `fuse` share: naming the pairs, and opening one."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Argument, Option
+
+from crossface.batch.items import Item
+from crossface.cli import options
+from crossface.cli.terminal import input_lines
+from crossface.errors import InputError, UsageError
+
+if TYPE_CHECKING:
+    import numpy as np
+
+Visible = Annotated[
+    Path | None,
+    Argument(
+        help="The visible image or folder. Alone: a FLIR JPEG, a folder of pairs, a CSV or -."
+    ),
+]
+Thermal = Annotated[Path | None, Argument(help="The thermal image or folder.")]
+Manifest = Annotated[
+    Path | None, Option(exists=True, dir_okay=False, help="A CSV file of visible, thermal pairs.")
+]
+Transform = Annotated[
+    Path | None,
+    Option(exists=True, help="Reuse a saved transform, or a folder of them, and skip the search."),
+]
+VisBox = Annotated[str | None, options.box_option("the visible image", "--vis-box", "--box")]
+IrBox = Annotated[str | None, options.box_option("the thermal image")]
+VisLandmarks = Annotated[
+    Path | None, options.landmarks_option("the visible face", "--vis-landmarks", "--landmarks")
+]
+IrLandmarks = Annotated[Path | None, options.landmarks_option("the thermal face")]
+
+
+def pairs_of(
+    vis: Path | None,
+    ir: Path | None,
+    manifest: Path | None,
+    out: str,
+    *,
+    points: bool = False,
+    **files: Path | None,
+) -> Iterable[Item]:
+    from crossface.batch.inputs import paired_items, with_files
+    from crossface.batch.listings import from_manifest
+
+    if manifest and vis:
+        raise UsageError("--manifest names the inputs; give no others")
+    if manifest:
+        return with_files(from_manifest(manifest, paired=True), **files)
+    return with_files(paired_items(vis, ir, input_lines(), Path(out), points=points), **files)
+
+
+def read_pair(item: Item) -> tuple["np.ndarray", "np.ndarray"]:
+    """The visible and the thermal pixels, which a FLIR file holds both of."""
+    from crossface import images
+
+    vis, ir = item.inputs[0], item.inputs[-1]
+    photo = images.named(images.read_visible(vis), vis)
+    if len(item.inputs) == 1 and not images.is_radiometric(vis):
+        raise InputError(
+            f"{vis} is unpaired and is not a FLIR radiometric JPEG; give its thermal image too"
+        )
+    return photo, images.named(images.read(ir), ir)
+
+
+def hints(item: Item) -> dict[str, Any]:
+    return {key: item.file(key) for key in ("vis_landmarks", "ir_landmarks")}
+
+
+def facts_of(match: Any) -> dict[str, Any]:
+    return {"confidence": round(match.confidence, 3), "notes": list(match.notes)}

@@ -1,0 +1,155 @@
+"""`crossface register`."""
+
+from functools import partial
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Option
+
+from crossface.batch.items import CHECKERBOARD, TRANSFORM, Item, Result, Writers
+from crossface.cli import options, pairs
+from crossface.cli.batches import Batch
+from crossface.errors import InputError, UsageError
+
+
+def register(
+    vis: pairs.Visible = None,
+    ir: pairs.Thermal = None,
+    out: options.Out = "registered/",
+    method: Annotated[
+        str, Option(metavar="NAME", help="auto, or the paper's fr-gls, cpd, smm or rgf.")
+    ] = "auto",
+    transform: pairs.Transform = None,
+    inverse: Annotated[
+        bool, Option("--inverse", help="Map points back through --transform.")
+    ] = False,
+    manifest: pairs.Manifest = None,
+    vis_box: pairs.VisBox = None,
+    ir_box: pairs.IrBox = None,
+    vis_landmarks: pairs.VisLandmarks = None,
+    ir_landmarks: pairs.IrLandmarks = None,
+    weights: options.Weights = None,
+    device: options.Device = "auto",
+    image_format: options.Format = None,
+    as_json: options.Json = False,
+    overwrite: options.Overwrite = False,
+    resume: options.Resume = False,
+    jobs: options.Jobs = None,
+    shard: options.Shard = None,
+    cluster: options.Cluster = None,
+    quiet: options.Quiet = False,
+) -> None:
+    """Warp a visible image onto the thermal grid, or one point set onto another.
+
+    Writes the result, its transform and, for images, a checkerboard to look at.
+
+    \b
+    Examples:
+      crossface register vis.png ir.png
+      crossface register vis/ ir/ --transform rig.json
+      crossface register moving.csv fixed.csv
+    """
+    from crossface.registration import check_method
+
+    def suffixes(item: Item) -> dict[str, str]:
+        suffix = item.inputs[0].suffix.lower()
+        if _holds_points(item.inputs[0]):
+            return {"points": suffix, "transform": TRANSFORM}
+        if image_format or suffix not in (".tif", ".tiff", ".npy"):  # which may hold floats
+            suffix = f".{image_format or 'png'}"
+        if _only_warps(item):
+            return {"image": suffix}
+        return {"image": suffix, "transform": TRANSFORM, "checkerboard": CHECKERBOARD}
+
+    check_method(method.lower())
+    task = partial(
+        _register,
+        inverse=inverse,
+        method=method.lower(),
+        vis_box=options.box_of(vis_box),
+        ir_box=options.box_of(ir_box),
+        weights=weights,
+        device=device,
+    )
+    if inverse and not (transform and vis and _holds_points(vis)):
+        raise UsageError("--inverse maps a file of points back through --transform")
+    items = pairs.pairs_of(
+        vis,
+        ir,
+        manifest,
+        out,
+        points=True,
+        transform=transform,
+        vis_landmarks=vis_landmarks,
+        ir_landmarks=ir_landmarks,
+    )
+    batch = Batch("register", out, as_json, overwrite, resume, jobs, shard, cluster, quiet)
+    batch.run(task, items, suffixes, [manifest])
+
+
+def _holds_points(path: Path) -> bool:
+    import numpy as np
+
+    from crossface.images.folders import TABLE_SUFFIXES
+
+    if path.suffix.lower() != ".npy":
+        return path.suffix.lower() in TABLE_SUFFIXES
+    try:
+        shape = np.load(path, mmap_mode="r", allow_pickle=False).shape
+    except (OSError, ValueError, EOFError, AttributeError):
+        return False  # reading it as an image will say what is wrong
+    return len(shape) == 2 and shape[1] <= 3
+
+
+def _only_warps(item: Item) -> bool:
+    """Whether this is one more image of the visible camera, for a transform that exists."""
+    from crossface.images import is_radiometric
+
+    alone = len(item.inputs) == 1
+    return bool(alone and item.file("transform") and not is_radiometric(item.inputs[0]))
+
+
+def _register(item: Item, *, inverse: bool, **settings: Any) -> Result:
+    from crossface import images, registration
+
+    if _holds_points(item.inputs[0]):
+        return _register_points(item, settings["method"], inverse)
+    saved = item.file("transform")
+    if saved and _only_warps(item):
+        warped = registration.Registration.load(saved).warp(item.inputs[0])
+        return Result({"image": partial(images.write, pixels=warped)})
+    vis, ir = pairs.read_pair(item)
+    if saved:
+        images.check_order(vis, ir, images.name_of(vis), images.name_of(ir))
+        match = registration.Registration.load(saved)
+        match.check_shapes(vis, ir, f"the pair of {item.inputs[0]}")
+    else:
+        match = registration.register(vis, ir, **pairs.hints(item), **settings)
+    warped = match.warp(vis)
+    files: Writers = {
+        "image": partial(images.write, pixels=warped),
+        "transform": match.save,
+        "checkerboard": partial(images.write, pixels=registration.checkerboard(warped, ir)),
+    }
+    return Result(files, {"method": match.method} | pairs.facts_of(match))
+
+
+def _register_points(item: Item, method: str, inverse: bool) -> Result:
+    from crossface import registration, tables
+
+    moving = tables.read_points(item.inputs[0])
+    match: Any
+    if saved := item.file("transform"):
+        is_of_images = '"thermal_size"' in tables.read_text(saved)
+        kind = registration.Registration if is_of_images else registration.PointRegistration
+        match = kind.load(saved)
+    elif len(item.inputs) == 2:
+        match = registration.register_points(*item.inputs, method=method)
+    else:
+        raise InputError(f"{item.inputs[0]} needs a second point set, or --transform")
+    moved = match.inverse(moving) if inverse else match.transform(moving)
+    files: Writers = {
+        "points": partial(tables.write_points, points=moved),
+        "transform": match.save,
+    }
+    return Result(files, {"method": match.method} | pairs.facts_of(match))
