@@ -54,7 +54,8 @@ class Destination:
         if self.resume:  # a power cut can leave a renamed file empty
             return len(there) < len(paths) or not all(path.stat().st_size for path in there)
         if there and not self.overwrite:
-            raise OutputError(f"{there[0]} exists; pass --overwrite to replace it, or --resume")
+            way_on = ", or --resume to skip it" if self.out else ""
+            raise OutputError(f"{there[0]} exists; pass --overwrite to replace it{way_on}")
         return True
 
     def _sweep(self, paths: Paths) -> None:
@@ -73,3 +74,10 @@ def write_all(result: Result, paths: Paths) -> None:
     with ExitStack() as renames:
         for key, path in paths.items():
             result.files[key](renames.enter_context(atomic(path)))
+
+
+def refuse_existing(paths: Iterable[Path], overwrite: bool, inputs: Iterable[Path] = ()) -> None:
+    """The same rules for the reports of a command that is not a batch."""
+    destination = Destination("", lambda _: {}, overwrite)
+    destination.protect(inputs)
+    destination.claim({str(index): path for index, path in enumerate(paths)})

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from crossface.images.levels import stretch
-from crossface.images.palettes import invert_palette, palette_of
+from crossface.images.palettes import invert_palette, recognise
 
 
 def to_unit(pixels: np.ndarray) -> np.ndarray:
@@ -25,8 +25,8 @@ def to_grey(pixels: np.ndarray) -> np.ndarray:
 
 def to_heat(pixels: np.ndarray) -> np.ndarray:
     """H x W in 0..1: the place on the palette for false colour, and brightness otherwise."""
-    if name := palette_of(pixels):
-        return invert_palette(to_rgb8(pixels), name)
+    if variant := recognise(pixels):
+        return invert_palette(to_rgb8(pixels), variant)
     return to_grey(pixels)
 
 
