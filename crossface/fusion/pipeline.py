@@ -1,0 +1,141 @@
+"""`fuse`: read a pair, bring it onto the thermal grid, run a method and render the result."""
+
+import math
+import os
+from typing import TYPE_CHECKING, Any
+
+import cv2
+import numpy as np
+
+from crossface import images
+from crossface.errors import InputError, UsageError
+from crossface.fusion import render
+from crossface.fusion.filters import Plane, ramp
+from crossface.fusion.guided import guided_fusion
+from crossface.fusion.auto import auto_fusion
+from crossface.images import Source
+
+if TYPE_CHECKING:
+    from crossface.registration import Registration
+
+METHODS = ("auto", "gf-gp", "guided", "gradient")
+OUTPUTS = ("colour", "grey", *images.PALETTES)
+_SPELLINGS = {"color": "colour", "gray": "grey"}
+_FEATHER = 1 / 16  # of the shorter side: the width over which the visible image fades out
+
+
+def fuse(
+    vis: Source,
+    ir: Source | None = None,
+    aligned: bool = False,
+    *,
+    method: str = "auto",
+    transform: "Registration | str | os.PathLike[str] | None" = None,
+    alpha: float = 5.0,
+    output: str = "colour",
+    bits: int = 8,
+    **register_options: Any,
+) -> np.ndarray:
+    """Fuse a visible and a thermal image into one picture on the thermal image's grid.
+
+    Args:
+        vis: The visible image, or a FLIR radiometric JPEG that holds both.
+        ir: The thermal image. False colour is read as heat.
+        aligned: The two already match pixel for pixel, so no face is needed.
+        method: "auto", the paper's "gf-gp", or one half of that: "guided" or "gradient".
+        transform: A registration, or its file, to use in place of registering this pair.
+        alpha: The paper's weight on visible gradients, for "gf-gp" and "gradient".
+        output: "colour" (RGB), "grey" (H x W), or the name of a thermal palette (RGB).
+        bits: 8 for uint8, or 16 for uint16.
+        register_options: Passed to `register`.
+    """
+    method, output = method.lower(), _SPELLINGS.get(output.lower(), output.lower())
+    _check_choice("method", method, METHODS)
+    _check_choice("output", output, OUTPUTS)
+    _check_choice("bits", bits, (8, 16))
+    if not 0 <= alpha < math.inf:
+        raise UsageError(f"alpha is {alpha}; give a number from 0 up")
+    if aligned and transform is not None:
+        raise UsageError("a pair that is aligned needs no transform; give one or the other")
+    if ir is None:
+        if not images.is_radiometric(vis):
+            raise InputError(
+                f"{images.name_of(vis)} is not a FLIR radiometric JPEG; give a thermal image too"
+            )
+        ir = vis
+
+    colour, thermal = images.read_visible(vis), images.read(ir)
+    images.check_order(colour, thermal, images.name_of(vis), images.name_of(ir))
+    heat = images.to_heat(thermal)
+    if colour.dtype != np.uint8:
+        colour = images.to_unit(colour)
+    if aligned:
+        if colour.shape[:2] != heat.shape:
+            raise InputError(
+                f"{images.name_of(vis)} is {_size(colour)} and {images.name_of(ir)} is "
+                f"{_size(heat)}, so they are not aligned; leave out --aligned to register them"
+            )
+        return _fuse_aligned(colour, heat, None, method, alpha, output, bits)
+
+    from crossface import registration
+
+    if transform is None:
+        transform = registration.register(vis, ir, **register_options)
+    elif isinstance(transform, str | os.PathLike):
+        transform = registration.Registration.load(transform)
+    transform.check_shapes(colour, heat, images.name_of(vis))
+    covered = transform.coverage()
+    overlap = None if covered.all() else _feathered(covered)
+    warped = transform.warp(colour, fill=None)
+    return _fuse_aligned(warped, heat, overlap, method, alpha, output, bits)
+
+
+def _fuse_aligned(
+    colour: np.ndarray,
+    heat: Plane,
+    overlap: Plane | None,
+    method: str,
+    alpha: float,
+    output: str,
+    bits: int,
+) -> np.ndarray:
+    grey = cv2.cvtColor(colour, cv2.COLOR_RGB2GRAY) if colour.ndim == 3 else colour
+    grey = images.to_unit(grey) if grey.dtype == np.uint8 else grey
+    # The methods see heat where the visible frame ends, and so find no edge there.
+    filled = grey if overlap is None else heat + overlap * (grey - heat)
+    fused, saturation = _brightness(filled, heat, method, alpha)
+    if overlap is not None:
+        fused, saturation = heat + overlap * (fused - heat), overlap * saturation
+    if output == "colour":
+        return render.in_visible_colour(fused, colour, grey, saturation, bits)
+    if output == "grey":
+        return render.quantised(fused, bits)
+    return render.in_palette(fused, heat, output, bits)
+
+
+def _brightness(grey: Plane, heat: Plane, method: str, alpha: float) -> tuple[Plane, Plane | float]:
+    """The fused brightness, and the gain for the visible image's chroma."""
+    if method == "auto":
+        return auto_fusion(grey, heat)
+    if method == "guided":
+        return guided_fusion(grey, heat), 1.0
+
+    from crossface.fusion.gradient import transfer_gradients
+
+    anchor = guided_fusion(grey, heat) if method == "gf-gp" else None
+    return transfer_gradients(grey, heat, alpha, anchor), 1.0
+
+
+def _feathered(covered: np.ndarray) -> Plane:
+    """0 outside `covered`, rising smoothly to 1 inside it."""
+    depth = cv2.distanceTransform(covered.astype(np.uint8), cv2.DIST_L2, 5)
+    return ramp(depth, 0, 2 + _FEATHER * min(covered.shape))
+
+
+def _check_choice(name: str, value: object, choices: tuple[object, ...]) -> None:
+    if value not in choices:
+        raise UsageError(f"{name} cannot be {value!r}; choose from {', '.join(map(str, choices))}")
+
+
+def _size(pixels: np.ndarray) -> str:
+    return f"{pixels.shape[1]} x {pixels.shape[0]}"
