@@ -57,7 +57,9 @@ class Detector(nn.Module):
         self.middle = nn.Sequential(conv(32, 48, 3, 2), Block(48, 48))
         self.coarse = nn.Sequential(conv(48, 96, 3, 2), Block(96, 96), Block(96, 96))
         self.lateral = conv(96, 48, 1)
-        self.head = nn.Sequential(conv(48, 48), nn.Conv2d(48, 6, 1))
+        maps = nn.Conv2d(48, 6, 1)
+        maps.bias = nn.Parameter(torch.tensor([-4.0, 0, 0, 0.8, 1, 0]))  # faces are rare
+        self.head = nn.Sequential(conv(48, 48), maps)
 
     def example(self) -> tuple[Tensor]:
         return (torch.rand(1, 1, 64, 64),)
@@ -86,7 +88,9 @@ class Mesher(nn.Module):
         self.layer2 = nn.Sequential(Block(64, 128, 2), Block(128, 128))
         self.layer3 = nn.Sequential(Block(128, 256, 2), Block(256, 256))
         self.context = nn.Sequential(conv(256, 192, 3, 2), Block(192, 192))
-        self.summary = nn.Sequential(nn.Flatten(), nn.Linear(192 * 16, 128), nn.ReLU())
+        self.summary = nn.Sequential(
+            nn.Flatten(), nn.Linear(192 * 16, 128), nn.BatchNorm1d(128), nn.ReLU()
+        )
         self.presence = nn.Linear(128, 1)
         self.lateral4, self.lateral3 = conv(192, 256, 1), conv(256, 128, 1)
         self.place = nn.Parameter(torch.randn(1, 128, cells, cells) * 0.1)

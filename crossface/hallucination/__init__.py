@@ -1,0 +1,3 @@
+"""PACH: pose alignment, and NIR faces to colour."""
+
+SIDE = 256

@@ -1,0 +1,1 @@
+"""Training: data sets, the NIR and thermal simulators, losses and one loop."""

@@ -1,0 +1,129 @@
+"""Train the detector and the mesh network together, on the same simulated heads."""
+
+import math
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+
+from crossface.faces.detection import SIZES, STRIDE
+from crossface.faces.frame import HEAD_SPAN, MESH_SIDE, MESH_SPAN
+from crossface.faces.networks import Detector, Mesher
+from crossface.faces.topology import CORNERS, IBUG, OVAL, SHAPE
+from crossface.training.backbones import RESNET, hub_tensors
+from crossface.training.corpus import Corpus
+from crossface.training.simulation.fields import Dice
+from crossface.training.simulation.scenes import MIX, Cast, Stage, cast
+from crossface.training.simulation.views import View
+from crossface.training.task import Networks, Outcome, Task
+
+CORPUS_SIDE = round(MESH_SIDE * HEAD_SPAN / MESH_SPAN)
+_TILE = 96  # the side of the detector's training scenes
+
+
+@dataclass(frozen=True)
+class Batch:
+    crops: Tensor
+    mesh: Tensor  # in crop sides from the centre
+    person: Tensor
+    trust: Tensor
+    present: Tensor
+    tiles: Tensor
+    targets: Tensor  # the detector's six maps
+    counted: Tensor  # the cells whose logit is judged
+
+
+class GeometryTask(Task):
+    kind = "geometry"
+
+    def __init__(self, corpus: Corpus, held_out: Corpus, *, simulate: bool, variety: int) -> None:
+        self.corpus, self.held_out = corpus, held_out
+        self.mix = MIX if simulate else {"visible": 1.0}
+        self.stage = Stage(corpus.device, variety)
+        self.networks = {"detector": Detector(), "mesher": Mesher()}
+        weights = torch.ones(len(SHAPE))
+        weights[IBUG], weights[OVAL], weights[CORNERS] = 3, 1, 10
+        self.point_weights = (weights / weights.mean()).to(corpus.device)
+
+    def start_from_imagenet(self) -> None:
+        tensors = hub_tensors(RESNET, "", "fine-tune the bundled weights instead")
+        tensors["conv1.weight"] = tensors["conv1.weight"].sum(1, True).expand(-1, 2, -1, -1) / 2
+        self.networks["mesher"].load_state_dict(tensors, strict=False)
+
+    def batch(self, count: int, *, held_out: bool = False) -> Batch:
+        heads = (self.held_out if held_out else self.corpus).draw(count)
+        players = cast(heads, self.mix)
+        dice = Dice(count, MESH_SIDE, self.corpus.device)
+        loose = 1 + 1.5 * dice.chance(0.15)  # a poor first crop, or a user's box
+        zoom = HEAD_SPAN / MESH_SPAN * (dice.normal(0, 0.075) * loose).exp()
+        view = View.of(dice, zoom, dice.normal(0, 0.11) * loose, _aspect(dice), 0.1).bent(0.02)
+        present = dice.chance(0.88)
+        crops, person, trust = self.stage.photograph(players, view, present, softest=2.5)
+        person, trust = F.avg_pool2d(person, 2), F.avg_pool2d(trust, 2)
+        mesh = view.shown(heads.mesh) / 2
+        return Batch(crops, mesh, person, trust, present.flatten(), *self._tiles(players))
+
+    def _tiles(self, players: Cast) -> tuple[Tensor, Tensor, Tensor]:
+        """Small scenes with a face of any size, of which only some sizes are to be found."""
+        dice = Dice(len(players.layers), _TILE, self.corpus.device)
+        smallest, largest = map(math.log, SIZES)
+        too_large = dice.chance(0.12)
+        log_size = torch.lerp(
+            dice(smallest, largest), dice(largest + 0.45, largest + 1.7), too_large
+        )
+        roll = torch.lerp(dice.normal(0, 0.17), dice(-1, 1), dice.chance(0.35))
+        zoom, present = log_size.exp() * HEAD_SPAN / _TILE, dice.chance(0.75)
+        view = View.of(dice, zoom, roll, _aspect(dice), 0.55).bent(0.02)
+        tiles, _, _ = self.stage.photograph(players, view, present, softest=0.8)
+
+        cells = Dice(dice.count, _TILE // STRIDE, dice.device)
+        x, y = view.centre[..., None, None, None].unbind(1)
+        dx, dy = (x - cells.x) * cells.side / 2, (y - cells.y) * cells.side / 2
+        reach = torch.hypot(dx, dy) / (0.17 * log_size.exp() / STRIDE).clamp(min=0.75)
+        wanted = present * (1 - too_large)
+        positive = (reach < 1) * wanted
+        maps = torch.broadcast_tensors(
+            positive, dx, dy, log_size - smallest, roll.cos(), roll.sin()
+        )
+        return tiles, torch.cat(maps, 1), 1 - (reach >= 1) * (reach < 1.6) * wanted
+
+    def outcome(self, networks: Networks, batch: Batch) -> Outcome:
+        mesh, log_error, mask, presence = networks["mesher"](batch.crops)
+        error = (mesh - batch.mesh).abs()
+        flat = error[..., :2].mean(2)
+        present = batch.present[:, None] / batch.present.sum().clamp(min=1)
+        # Hopeless pictures would otherwise drown out the precision that clear ones allow.
+        focus = (0.006 / log_error.detach().mean(1, keepdim=True).exp()).clamp(0.3, 1.5).sqrt()
+        distance = (flat + 0.2 * error[..., 2]) * self.point_weights * focus
+        surprise = flat.detach() * torch.exp(-log_error) + log_error + 5  # Laplace's likelihood
+
+        (maps,) = networks["detector"](batch.tiles)
+        positive = batch.targets[:, :1]
+        miss = F.binary_cross_entropy_with_logits(maps[:, :1], positive, reduction="none")
+        focal = miss * (maps[:, :1].sigmoid() - positive).abs().clamp(min=0.02) * batch.counted
+        placing = (maps - batch.targets)[:, 1:].abs() * positive
+        positives = positive.sum().clamp(min=1)
+        losses = {
+            "mesh": 150 * (distance * present).sum(0).mean(),
+            "uncertainty": 0.1 * (surprise * present).sum(0).mean(),
+            "mask": 2 * F.binary_cross_entropy_with_logits(mask, batch.person, batch.trust),
+            "presence": 0.5 * F.binary_cross_entropy_with_logits(presence[:, 0], batch.present),
+            "detection": focal.sum() / positives,
+            "placing": placing.sum() / positives,
+        }
+        return Outcome(losses)
+
+    def pictures(self, networks: Networks, batch: Batch) -> list[Tensor]:
+        mesh, _, mask, _ = networks["mesher"](batch.crops)
+        x, y = ((mesh[:, IBUG, :2] + 0.5) * MESH_SIDE).long().clamp(0, MESH_SIDE - 1).unbind(2)
+        dots = torch.zeros_like(batch.crops).flatten(1).scatter(1, y * MESH_SIDE + x, 1.0)
+        dots = dots.view_as(batch.crops)
+        drawn = batch.crops * (1 - dots)
+        person = F.interpolate(mask, MESH_SIDE, mode="bilinear").sigmoid()
+        return [batch.crops, torch.cat([drawn + dots, drawn, drawn], 1), person]
+
+
+def _aspect(dice: Dice) -> Tensor:
+    """Pixels are not always square: analogue video and resized figures stretch faces."""
+    return (dice.normal(0, 0.035) + dice.chance(0.2) * dice(-0.38, 0.25)).exp()

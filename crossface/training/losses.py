@@ -1,0 +1,57 @@
+"""PACH's losses, and the critic of its adversarial one."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from crossface.training.options import Options
+from crossface.training.task import Outcome
+
+
+def total_variation(images: Tensor) -> Tensor:
+    """Eq. 7: summed over each image, and averaged over the batch."""
+    return (images.diff(dim=2).abs().sum() + images.diff(dim=3).abs().sum()) / len(images)
+
+
+def critic_loss(real: Tensor, fake: Tensor) -> Tensor:
+    """Eq. 4, on logits."""
+    return F.softplus(-real.float()).mean() + F.softplus(fake.float()).mean()
+
+
+def fooling_loss(fake: Tensor) -> Tensor:
+    """The generator's side of Eq. 4, in the form that does not saturate."""
+    return F.softplus(-fake.float()).mean()
+
+
+def face_part(heads: Tensor) -> Tensor:
+    """The middle of a batch of head crops, from the hairline to the chin."""
+    unit = heads.shape[-1] // 32
+    return heads[:, :, 7 * unit : 27 * unit, 6 * unit : 26 * unit]
+
+
+class Critic(nn.Sequential):
+    """A logit for each patch: is it a photograph?"""
+
+    def __init__(self) -> None:
+        widths = [3, 48, 96, 192, 192]
+        layers: list[nn.Module] = []
+        for inputs, outputs in zip(widths, widths[1:], strict=False):
+            layers += [nn.Conv2d(inputs, outputs, 4, 2, 1), nn.LeakyReLU(0.2, inplace=True)]
+            nn.init.kaiming_normal_(layers[-2].weight, 0.2)  # type: ignore[arg-type]
+        super().__init__(*layers, nn.Conv2d(widths[-1], 1, 3))
+
+    def forward(self, images: Tensor) -> Tensor:
+        return super().forward((2 * images - 1).contiguous(memory_format=torch.channels_last))
+
+
+def picture_losses(
+    fake: Tensor, real: Tensor, weight: Tensor, identity: nn.Module, options: Options
+) -> Outcome:
+    """Eq. 5 and Eq. 8 without their adversarial term, which the trainer adds."""
+    losses = {
+        "pixel": options.pixel * ((fake - real).abs() * weight).mean(),
+        "identity": options.identity * identity(fake, real),
+    }
+    if options.variation:
+        losses["variation"] = options.variation * total_variation(fake)
+    return Outcome(losses, face_part(real), face_part(fake))

@@ -1,0 +1,51 @@
+"""The settings of one training run."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+from crossface.errors import UsageError
+
+
+@dataclass(frozen=True)
+class Options:
+    """The loss weights are PACH's lambda (alignment) and alpha (synthesis)."""
+
+    steps: int = 2000
+    minutes: float | None = None  # ends the run, and its schedule, early
+    batch: int = 16  # for each process
+    rate: float = 2e-4
+    decay: bool = True  # warm the rate up, then lower it along a cosine
+    seed: int = 0
+    pixel: float = 1.0
+    identity: float = 0.5
+    adversarial: float = 0.01
+    variation: float = 0.0
+    texture_prior: bool = True
+
+
+PRESETS: dict[str, dict[str, Options]] = {
+    "fine-tune": {
+        "geometry": Options(batch=32),
+        "alignment": Options(),
+        "synthesis": Options(),
+    },
+    "bundled": {
+        "geometry": Options(steps=20_000, batch=384, rate=2e-3),
+        "alignment": Options(steps=10_000, batch=32, rate=1e-3),
+        "synthesis": Options(steps=20_000, batch=48, rate=1e-3),
+    },
+    "paper": {
+        "alignment": Options(100_000, None, 64, 2e-4, False, identity=50, adversarial=1.5),
+        "synthesis": Options(
+            100_000, None, 64, 2e-4, False, identity=25, adversarial=0.75, variation=1e-5
+        ),
+    },
+}
+
+
+def resolve(kind: str, preset: str, **changes: Any) -> Options:
+    """A preset's options, with the changes that are not None."""
+    if kind not in PRESETS.get(preset, {}):
+        known = ", ".join(name for name, kinds in PRESETS.items() if kind in kinds)
+        raise UsageError(f"{kind} has no preset {preset!r}; use one of {known}")
+    return replace(PRESETS[preset][kind], **{k: v for k, v in changes.items() if v is not None})

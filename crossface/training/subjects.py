@@ -1,0 +1,67 @@
+"""Training faces, each cut to the same upright head crop."""
+
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypeVar
+
+import cv2
+import numpy as np
+
+from crossface.faces import main_face
+from crossface.faces.frame import HEAD_SPAN, Frame, cut, moved
+from crossface.images import read, to_heat, to_rgb8
+
+SIDE = 256
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+@dataclass(frozen=True)
+class Subject:
+    """One face. The images are uint8, `SIDE` pixels square."""
+
+    colour: np.ndarray  # RGB
+    person: np.ndarray
+    seen: np.ndarray  # where the crop lies inside the photograph
+    mesh: np.ndarray  # 478 x 3, with the irises
+    identity: str = ""  # empty where unknown
+    weight: float = 1.0  # how often it is drawn
+    nir: np.ndarray | None = None  # a real NIR picture of the person, in the same pose
+
+
+def framed(colour: np.ndarray, person: np.ndarray, mesh: np.ndarray, **facts: object) -> Subject:
+    """The subject that a photograph, its person mask and its mesh show."""
+    matrix = Frame.of(mesh).matrix(SIDE, HEAD_SPAN)
+    return Subject(
+        cut(colour, matrix, SIDE, cv2.BORDER_REPLICATE),
+        cut(person, matrix, SIDE, cv2.BORDER_REPLICATE),
+        cut(np.full_like(person, 255), matrix, SIDE),
+        moved(mesh, matrix).astype(np.float32),
+        **facts,  # type: ignore[arg-type]
+    )
+
+
+def own_subject(
+    path: Path, *, landmarks: Path | None = None, identity: str = "", infrared: bool = False
+) -> Subject:
+    """A user's image, labelled by the face model and, if given, by the user's landmarks."""
+    pixels = read(path)
+    face = main_face(pixels, name=str(path), landmarks=landmarks, precise=True)
+    person = cv2.warpAffine(
+        0.5 + 0.5 * np.tanh(face.person.logits / 2),
+        face.person.matrix,
+        pixels.shape[1::-1],
+        flags=cv2.WARP_INVERSE_MAP | cv2.INTER_LINEAR,
+        borderMode=cv2.BORDER_REPLICATE,
+    )
+    colour = to_rgb8(to_heat(pixels) if infrared else pixels)
+    mesh = np.vstack([face.mesh, face.irises])
+    return framed(colour, (person * 255).astype(np.uint8), mesh, identity=identity)
+
+
+def in_threads(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+    with ThreadPoolExecutor(cv2.getNumberOfCPUs()) as pool:
+        yield from pool.map(work, items)

@@ -1,0 +1,123 @@
+"""Train the texture-prior generator, on simulated NIR or on real NIR that stage 1 has aligned."""
+
+from dataclasses import dataclass, replace
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from crossface.faces.topology import CHEEKS
+from crossface.hallucination.generator import PATCH, Generator
+from crossface.training.corpus import Corpus
+from crossface.training.losses import Critic, picture_losses
+from crossface.training.options import Options
+from crossface.training.simulation import cameras
+from crossface.training.simulation.fields import Dice, blur, luma, mean, ramp, sample
+from crossface.training.simulation.heads import Heads
+from crossface.training.simulation.nir import near_infrared
+from crossface.training.simulation.scenes import Stage
+from crossface.training.simulation.views import View, photo_edges
+from crossface.training.task import Networks, Outcome, Task
+
+
+@dataclass(frozen=True)
+class Batch:
+    nir: Tensor
+    uv_map: Tensor
+    patch: Tensor
+    colour: Tensor
+    matte: Tensor  # head, hair and neck: the colour of clothes cannot be guessed
+    weight: Tensor
+
+
+class SynthesisTask(Task):
+    kind = "synthesis"
+
+    def __init__(
+        self, corpus: Corpus, held_out: Corpus, identity: nn.Module, options: Options
+    ) -> None:
+        self.corpus, self.held_out, self.options = corpus, held_out, options
+        self.identity = identity.to(corpus.device)
+        self.networks = {"generator": Generator()}
+        self.critic = Critic() if options.adversarial else None
+        self.stage = Stage(corpus.device, 64)
+        quality = [_quality(corpus[i : i + 256]) for i in range(0, len(corpus), 256)]
+        corpus.weights = corpus.weights.sqrt() * torch.cat(quality)
+
+    def batch(self, count: int, *, held_out: bool = False) -> Batch:
+        corpus = self.held_out if held_out else self.corpus
+        heads = corpus.draw(count)
+        dice = heads.dice
+        if corpus.paired:
+            nir = heads.nir
+        else:
+            heads = _recoloured(heads)
+            nir = cameras.nir_scene(near_infrared(heads), heads.person, self.stage.background(dice))
+        matte = torch.lerp(heads.person, blur(heads.skin, 0.004), ramp(dice.y, 0.35, 0.7))
+        view = View.of(dice, dice(0.95, 1.07), dice.normal(0, 0.04), dice(0.95, 1.05), 0.03)
+        places = view.places()
+        layers = sample(torch.cat([nir, heads.colour, matte], 1), places, mode="bicubic").clamp(
+            0, 1
+        )
+        nir, colour, matte = layers.split([1, 3, 1], 1)
+        if not corpus.paired:
+            nir = cameras.sensor(nir, 1.6, 0.05 * mean(nir, matte).sqrt())
+        inside = photo_edges(places, 0.25)
+        half = replace(dice, side=dice.side // 2)
+        # The mesh found at run time is a little off, so the UV map is too.
+        off = F.avg_pool2d(places, 2) + half(0.002, 0.01) * half.clouds(8, 2)
+        uv_map = sample(heads.uv_map, off, mode="nearest")
+        seen, cover = sample(torch.cat([heads.seen, heads.cover], 1), places).split(1, 1)
+        patch = (
+            _cheeks(heads) if self.options.texture_prior else torch.full_like(_cheeks(heads), 0.5)
+        )
+        weight = (0.4 + 0.6 * seen + 3 * cover) * inside
+        return Batch(nir * inside, uv_map, patch, colour, matte * inside, weight)
+
+    def _pair(self, networks: Networks, batch: Batch) -> tuple[Tensor, Tensor, Tensor]:
+        colour, matte = networks["generator"](batch.nir, batch.uv_map, batch.patch)
+        real = torch.lerp(batch.nir, batch.colour, batch.matte)
+        return torch.lerp(batch.nir, colour, batch.matte), real, matte
+
+    def outcome(self, networks: Networks, batch: Batch) -> Outcome:
+        fake, real, matte = self._pair(networks, batch)
+        outcome = picture_losses(fake, real, batch.weight, self.identity, self.options)
+        misfit = (matte - batch.matte).square() * (batch.weight > 0)
+        return replace(outcome, losses=outcome.losses | {"matte": 2 * misfit.mean()})
+
+    def pictures(self, networks: Networks, batch: Batch) -> list[Tensor]:
+        return [batch.nir, *self._pair(networks, batch)]
+
+
+def _cheeks(heads: Heads) -> Tensor:
+    """The mean of the cheek patches that face the camera."""
+    dice = Dice(len(heads.layers), PATCH, heads.layers.device)
+    patches = []
+    for point in CHEEKS:
+        x, y, _ = heads.point(point)
+        places = torch.broadcast_tensors(x + 0.065 * dice.x, y + 0.065 * dice.y)
+        patches.append(sample(heads.colour, torch.cat(places, 1)))
+    turn = heads.rotation[:, 2, 0].view(-1, 1, 1, 1)
+    return torch.lerp(patches[0], patches[1], 0.5 - 0.5 * turn.sign() * (turn.abs() > 0.3))
+
+
+def _recoloured(heads: Heads) -> Heads:
+    """Another exposure and white balance, which the cheek patch has to explain."""
+    dice = heads.dice
+    gain = (dice.normal(0, 0.08) + torch.cat([dice.normal(0, 0.025) for _ in range(3)], 1)).exp()
+    colour = (heads.colour * gain).clamp(max=1)
+    return replace(heads, layers=torch.cat([colour, heads.layers[:, 3:]], 1))
+
+
+def _quality(heads: Heads) -> Tensor:
+    """How good an example of a portrait each is: sharp, evenly lit, of natural colour, and frontal."""
+    bare, grey = heads.bare_skin(), luma(heads.colour)
+    skin, level = mean(heads.colour, bare) + 0.02, mean(grey, bare) + 0.02
+    fine, coarse = (mean((grey - blur(grey, s)).abs(), heads.cover) for s in (0.003, 0.012))
+    uneven = mean((blur(grey, 0.02) - level).abs(), bare) / level
+    red, green, blue = skin.log().split(1, 1)
+    natural = ramp(red - green, 0.03, 0.12) * ramp(red - green, 0.7, 0.5)
+    natural *= ramp(green - blue, -0.12, 0.0) * ramp(green - blue, 0.55, 0.35)
+    sharp = ramp(fine / (coarse + 1e-4), 0.14, 0.26)
+    good = (natural * sharp * ramp(uneven, 0.32, 0.14)).flatten()
+    return (0.05 + good) * (0.3 + 0.7 * heads.rotation[:, 2, 2].abs())
