@@ -37,6 +37,8 @@ class Model:
 class Fit:
     coefficients: np.ndarray
     moved: np.ndarray
+    partners: np.ndarray  # where the fixed points pull each moving one
+    weight: np.ndarray  # and how hard
     variance: float
     outliers: float
     evidence: float  # log marginal likelihood per fixed point, which ranks fits to the same points
@@ -155,7 +157,8 @@ def solve(
             freedom = _next_freedom(freedom, (sums[TAIL] - 1e-6) / (mass + 1e-6), dimensions)
     # Laplace's approximation charges a fit for every coefficient that it had to tune finely.
     occam = dimensions / 2 * np.linalg.slogdet(system / (model.smoothness * variance))[1]
-    return Fit(coefficients, moved, variance, outliers, likelihood - occam / observed, iteration)
+    evidence, partners = likelihood - occam / observed, moved + pull / (weight[:, None] + 1e-12)
+    return Fit(coefficients, moved, partners, weight, variance, outliers, evidence, iteration)
 
 
 def _student_peak(freedom: np.ndarray, dimensions: int) -> np.ndarray:

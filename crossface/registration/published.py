@@ -19,15 +19,13 @@ def matches(
     moving: np.ndarray,
     fixed: np.ndarray,
     corners: tuple[int, int] = (0, 0),
-    *,
-    upright: bool = True,
 ) -> np.ndarray:
-    """Each fixed point's partner, or -1. Each set starts with the `corners` of its outline, if any."""
+    """Each fixed point's partner, or -1. A set's first `corners` points are its outline."""
     kept, descriptors = [], []
     for points, outline in zip((moving, fixed), corners, strict=True):
         others = outline + thin(len(points) - outline, MAX_DESCRIBED - outline)
         kept.append(np.concatenate([np.arange(outline), others]))
-        descriptors.append(shape_context.describe(points[kept[-1]], outline, upright=upright))
+        descriptors.append(shape_context.describe(points[kept[-1]], outline))
     found = shape_context.assign(*descriptors)
     match = np.full(len(fixed), -1)
     match[kept[1]] = np.where(found < 0, -1, kept[0][found])

@@ -1,7 +1,6 @@
 """Shape context, its inner-distance form, and the matches that they suggest (paper, 2.1)."""
 
 import numpy as np
-from scipy.optimize import linear_sum_assignment
 
 from crossface.jit import kernel
 
@@ -12,7 +11,7 @@ _OUTERMOST = 2.0
 
 @kernel
 def histograms(distance: np.ndarray, angle: np.ndarray, counts: np.ndarray) -> None:
-    """Count the other points into log-polar bins. `distance` is in units of the outermost radius."""
+    """Count the other points into log-polar bins. The outermost ring ends at distance 1."""
     for i in range(len(distance)):
         for j in range(len(distance)):
             if 0 < distance[i, j] < 1:
@@ -80,13 +79,10 @@ def polar(points: np.ndarray, corners: int = 0) -> tuple[np.ndarray, np.ndarray]
     return distance, angle
 
 
-def describe(points: np.ndarray, corners: int = 0, *, upright: bool = True) -> np.ndarray:
-    """One normalised histogram per point. Unless `upright`, it does not change with rotation."""
+def describe(points: np.ndarray, corners: int = 0) -> np.ndarray:
+    """One normalised histogram per point."""
     if points.shape[1] == 2:
         distance, angle = polar(points, corners)
-        if not upright:
-            inward = points.mean(axis=0) - points
-            angle -= np.arctan2(inward[:, 1], inward[:, 0])[:, None]
     else:
         # In 3-D, the sectors are cones around the direction to the centroid.
         offsets, inward = points[None] - points[:, None], points.mean(axis=0) - points
@@ -102,6 +98,8 @@ def describe(points: np.ndarray, corners: int = 0, *, upright: bool = True) -> n
 
 def assign(moving: np.ndarray, fixed: np.ndarray) -> np.ndarray:
     """For each fixed descriptor, its moving one under the Hungarian method, or -1."""
+    from scipy.optimize import linear_sum_assignment
+
     cost = np.zeros((len(fixed), len(moving)), np.float32)
     chi_squared(fixed, np.ascontiguousarray(moving.T), cost)
     rows, columns = linear_sum_assignment(cost)

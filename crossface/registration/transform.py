@@ -10,7 +10,7 @@ under 1, so the map cannot fold and its inverse is the fixed point of a contract
 
 import os
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
 import cv2
@@ -144,10 +144,6 @@ class Registration:
                 f"{name} is {_size(vis.shape)} and {_size(ir.shape)}, but the transform was made "
                 f"for {_size(self.vis_shape)} and {_size(self.ir_shape)}; register it afresh"
             )
-
-    def judged(self, method: str, confidence: float, notes: list[str]) -> "Registration":
-        """The same map, with its provenance."""
-        return replace(self, method=method, confidence=confidence, notes=tuple(notes))
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the JSON file that docs/methods/registration.md describes."""
