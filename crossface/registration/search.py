@@ -52,12 +52,12 @@ def search(
         found.append(candidate)
         if summary.is_exact(candidate.fit):
             break
-    # A summary may be too coarse to tell a turn, so a close second of the other kind goes on too.
-    kinds = ([c for c in found if c.turned == turned] for turned in (False, True))
-    best = [max(kind, key=lambda c: c.score) for kind in kinds if kind]
+    # A summary may be too coarse to tell a turn, so close rivals go on to finer ones.
+    straight = max((c for c in found if not c.turned), key=lambda c: c.score)
+    best = [straight, *(c for c in found if c.turned)]
     while True:
         top = max(c.score for c in best)
-        best = [c for c in best if c.score >= top - _TURN_MARGIN / 2]
+        best = [c for c in best if c.score >= top - 2 * _TURN_MARGIN]
         limit *= 4
         final = limit >= largest / 2
         problem = _Problem.summary(moving, fixed, basis, largest if final else limit)
@@ -97,7 +97,7 @@ class _Problem:
             yield self._run(given, variance=0.01)
         brief = replace(self.model, iterations=8)
         turns = [self._run(turn @ same, brief, variance=0.15) for turn in self._turns()]
-        for turn in sorted(turns, key=lambda c: -c.score)[:3]:
+        for turn in sorted(turns, key=lambda c: -c.score)[: 2 + len(turns) // 7]:
             yield self._run(turn.pose, **_state(turn.fit))
 
     def refine(self, candidate: Candidate, final: bool) -> Candidate:
