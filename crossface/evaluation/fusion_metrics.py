@@ -42,7 +42,7 @@ def score_fusion(
 
 def _planes(*sources: Source) -> list[list[Plane]]:
     """Equally many 8-bit planes of the visible, thermal and fused image."""
-    vis, ir, fused = pixels = [images.read(source) for source in sources]
+    vis, ir, fused = pixels = [images.read_visible(sources[0]), *map(images.read, sources[1:])]
     if len({image.shape[:2] for image in pixels}) > 1 or min(vis.shape[:2]) < SSIM_WINDOW:
         sizes = ", ".join(
             f"{images.name_of(source)} is {image.shape[1]} x {image.shape[0]}"

@@ -25,9 +25,9 @@ def nearby_max(plane: Plane, size: int) -> Plane:
 
 def slope(plane: Plane) -> Plane:
     """Gradient magnitude per pixel, by Sobel's operator."""
-    return cv2.magnitude(
-        cv2.Sobel(plane, -1, 1, 0, scale=1 / 8), cv2.Sobel(plane, -1, 0, 1, scale=1 / 8)
-    )
+    across, down = (cv2.Sobel(plane, -1, x, 1 - x, scale=1 / 8) for x in (1, 0))
+    # cv2.magnitude rounds differently as an array's address changes, so runs would differ.
+    return np.sqrt(across * across + down * down)
 
 
 def resized(plane: Plane, like: Plane) -> Plane:

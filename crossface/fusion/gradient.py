@@ -48,7 +48,7 @@ def _solve(
     height, width = target.shape
     u, dual = anchor.copy(), np.zeros((2, height + 1, width + 1), np.float32)
     if min(height, width) >= 64:  # wide flat regions settle far sooner on a coarser grid
-        half = (cv2.pyrDown(plane) for plane in (target, anchor))
+        half = cv2.pyrDown(target), cv2.pyrDown(anchor)
         coarse, coarse_dual, _ = _solve(*half, alpha / 2, pull, tolerance)
         u = resized(coarse, target)
         dual[0, 1:, 1:-1] = 2 * resized(coarse_dual[0, 1:, 1:], target)[:, :-1]
@@ -123,7 +123,7 @@ def _energy_and_bound(
     """E(u), and the dual's lower bound on E's minimum, which lies between `low` and `high`."""
     height, width = u.shape
     energy = bound = 0.0
-    half, reach = pull / np.float32(2), np.float32(1) / max(pull, np.float32(1e-3))
+    half, reach = pull / np.float32(2), np.float32(1 / max(pull, 1e-3))
     for y in range(height):
         below = min(y + 1, height - 1)
         for x in range(width):

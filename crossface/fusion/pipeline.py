@@ -10,9 +10,9 @@ import numpy as np
 from crossface import images
 from crossface.errors import InputError, UsageError
 from crossface.fusion import render
+from crossface.fusion.auto import auto_fusion
 from crossface.fusion.filters import Plane, ramp
 from crossface.fusion.guided import guided_fusion
-from crossface.fusion.auto import auto_fusion
 from crossface.images import Source
 
 if TYPE_CHECKING:
@@ -86,7 +86,7 @@ def fuse(
     transform.check_shapes(colour, heat, images.name_of(vis))
     covered = transform.coverage()
     overlap = None if covered.all() else _feathered(covered)
-    warped = transform.warp(colour, fill=None)
+    warped = transform.warp(colour, fill=None)  # black would be an edge for the methods to keep
     return _fuse_aligned(warped, heat, overlap, method, alpha, output, bits)
 
 
@@ -101,9 +101,7 @@ def _fuse_aligned(
 ) -> np.ndarray:
     grey = cv2.cvtColor(colour, cv2.COLOR_RGB2GRAY) if colour.ndim == 3 else colour
     grey = images.to_unit(grey) if grey.dtype == np.uint8 else grey
-    # The methods see heat where the visible frame ends, and so find no edge there.
-    filled = grey if overlap is None else heat + overlap * (grey - heat)
-    fused, saturation = _brightness(filled, heat, method, alpha)
+    fused, saturation = _brightness(grey, heat, method, alpha)
     if overlap is not None:
         fused, saturation = heat + overlap * (fused - heat), overlap * saturation
     if output == "colour":

@@ -1,0 +1,177 @@
+import subprocess
+import sys
+
+import cv2
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from crossface import images
+from crossface.errors import InputError, UsageError
+from crossface.fusion import METHODS, fuse
+from crossface.registration import Registration
+
+every_method = pytest.mark.parametrize("method", METHODS)
+
+
+def distance(a, b):
+    return np.abs(a.astype(float) - b)
+
+
+def grey_of(rgb):
+    return cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY)
+
+
+@every_method
+@pytest.mark.parametrize("output", ["colour", "grey", "iron"])
+def test_sixteen_bits_are_the_same_picture_in_finer_steps(pair, method, output):
+    shallow, deep = (fuse(*pair, True, method=method, output=output, bits=b) for b in (8, 16))
+    assert (shallow.dtype, deep.dtype) == (np.uint8, np.uint16)
+    assert shallow.shape == deep.shape == (pair[1] if output == "grey" else pair[0]).shape
+    assert distance(shallow, deep / 257).max() < 0.51
+    assert len(np.unique(deep)) > 2000
+
+
+@every_method
+def test_colour_has_the_visible_hue_and_the_grey_results_brightness(pair, method):
+    colour, grey = (fuse(*pair, True, method=method, output=o) for o in ("COLOR", "gray"))
+    unclipped = (colour.min(2) > 0) & (colour.max(2) < 255)
+    assert distance(grey_of(colour), grey)[unclipped].max() <= 2  # three roundings
+    before, after = (cv2.cvtColor(image, cv2.COLOR_RGB2HSV)[..., 0] for image in (pair[0], colour))
+    vivid = unclipped & (np.ptp(pair[0], axis=2) > 40) & (before > 3) & (before < 176)
+    assert distance(before, after)[vivid].max() <= 1
+
+
+def test_a_palette_shows_heat_and_not_visible_brightness(pair):
+    vis, ir = pair
+    fused = fuse(vis, ir, True, output="iron")
+    drawn, shown = (
+        cv2.cvtColor(image, cv2.COLOR_RGB2HSV)[..., 0]
+        for image in (images.apply_palette(ir, "iron"), fused)
+    )
+    assert distance(drawn, shown)[fused.max(2) < 255].max() <= 2
+    eye = np.s_[92:110, 122:146]  # evenly warm, so any detail is the visible image's
+    assert np.corrcoef(grey_of(fused)[eye].ravel(), grey_of(vis)[eye].ravel())[0, 1] > 0.7
+
+
+@pytest.mark.parametrize("palette", ["iron", "jet", "rainbow"])
+def test_false_colour_is_read_as_heat(pair, palette):
+    vis, ir = pair
+    ir = cv2.add(ir, np.tile(np.linspace(0, 25, 320).astype(np.uint8), (240, 1)))
+    drawn = images.apply_palette(ir, palette)
+    assert distance(fuse(vis, drawn, True), fuse(vis, ir, True)).mean() < 1.5
+
+
+@pytest.mark.parametrize(
+    "deepen",
+    [lambda ir: 29_000 + 2 * ir.astype(np.uint16), lambda ir: 20 + ir.astype(np.float32) / 16],
+    ids=["counts", "celsius"],
+)
+def test_deep_thermal_data_fuses_like_its_picture(pair, deepen):
+    vis, ir = pair
+    picture = cv2.normalize(ir, None, 0, 255, cv2.NORM_MINMAX)
+    assert distance(fuse(vis, deepen(ir), True), fuse(vis, picture, True)).mean() < 1
+
+
+@pytest.mark.parametrize("deepen", [lambda v: v * np.uint16(257), lambda v: v / np.float32(255)])
+def test_a_deep_visible_image_fuses_like_an_eight_bit_one(pair, deepen):
+    vis, ir = pair
+    assert distance(fuse(deepen(vis), ir, True), fuse(vis, ir, True)).mean() < 1
+
+
+@every_method
+def test_a_grey_visible_image_gives_grey_rgb(pair, method):
+    fused = fuse(grey_of(pair[0]), pair[1], True, method=method)
+    assert np.array_equal(fused, np.dstack([fuse(*pair, True, method=method, output="grey")] * 3))
+
+
+@every_method
+def test_beyond_the_visible_frame_there_is_heat_alone_and_no_seam(method):
+    vis, ir = np.full((120, 100, 3), (200, 150, 120), np.uint8), np.full((120, 200), 90, np.uint8)
+    shift = Registration(vis.shape[:2], ir.shape, np.array([[1.0, 0, -50], [0, 1, 0]]))
+    fused = fuse(vis, ir, method=method, transform=shift).astype(int)
+    assert (fused[:, :50] == 90).all() and (fused[:, 150:] == 90).all()
+    assert np.array_equal(fused[60, 100], fuse(vis, ir[:, :100], True, method=method)[60, 50])
+    assert np.abs(np.diff(fused, axis=1)).max() < 20
+    assert grey_of(fused.astype(np.uint8)).min() >= 89
+
+
+def test_a_transform_file_undoes_a_mirror_and_fits_only_its_rig(pair, tmp_path):
+    vis, ir = pair
+    path = tmp_path / "rig.json"
+    Registration(ir.shape, ir.shape, np.array([[-1.0, 0, 319], [0, 1, 0]])).save(path)
+    assert np.array_equal(fuse(vis[:, ::-1], ir, transform=path), fuse(vis, ir, True))
+    with pytest.raises(InputError, match="320 x 200"):
+        fuse(vis, ir[:200], transform=path)
+
+
+def test_it_registers_first(data):
+    vis, ir = (
+        images.read(data / "speakingfaces" / side / "frame_m1.png") for side in ("vis", "ir")
+    )
+    moved = np.roll(vis, (12, 30), (0, 1))
+    face, truth = np.s_[80:240, 180:320], fuse(vis, ir, True)
+    registered, unregistered = (distance(fuse(moved, ir, a), truth)[face] for a in (False, True))
+    assert registered.mean() < unregistered.mean() / 2
+
+
+def test_one_flir_file_gives_both_images(data):
+    path = data / "radiometric" / "flir_example.jpg"
+    photo, celsius = images.read_visible(path), images.read(path)
+    scale = photo.shape[0] / celsius.shape[0]
+    rig = Registration(photo.shape[:2], celsius.shape, scale * np.eye(2, 3))
+    assert np.array_equal(fuse(path, transform=rig), fuse(photo, celsius, transform=rig))
+
+
+def test_unusable_pairs_are_refused_by_name(pair, tmp_path):
+    vis, ir = pair
+    images.write(path := tmp_path / "photo.png", vis)
+    with pytest.raises(InputError, match=r"photo\.png is 320 x 240 and .* 300 x 240"):
+        fuse(path, ir[:, :300], True)
+    with pytest.raises(InputError, match=r"photo\.png is not a FLIR"):
+        fuse(path)
+    for thermal in (ir, images.apply_palette(ir, "iron")):
+        with pytest.raises(InputError, match="wrong order"):
+            fuse(thermal, path, True)
+
+
+@pytest.mark.parametrize(
+    "wrong",
+    [
+        {"method": "best"},
+        {"output": "sepia"},
+        {"bits": 12},
+        {"alpha": -1},
+        {"alpha": float("nan")},
+        {"transform": "rig.json"},
+    ],
+)
+def test_wrong_options_are_refused_before_any_file_is_read(wrong):
+    with pytest.raises(UsageError, match=next(iter(wrong))):
+        fuse("missing.png", "missing.png", True, **wrong)
+
+
+@pytest.mark.filterwarnings("error")
+@every_method
+@given(st.integers(1, 70), st.integers(1, 70), st.integers(0, 255), st.integers(0, 255))
+def test_any_size_and_level_works_and_leaves_the_inputs_alone(method, height, width, low, spread):
+    noise = np.random.default_rng(low).integers(low, low + spread + 1, (2, height, width))
+    vis, ir = before = noise.clip(0, 255).astype(np.uint8)
+    fused = fuse(vis, ir, True, method=method)
+    assert fused.shape == (height, width, 3)
+    assert np.array_equal(before, noise.clip(0, 255))
+    assert distance(fused.mean(), before.mean()) <= spread + 0.15 * 255
+
+
+def test_every_run_gives_the_same_bits(pair):
+    held = [(np.empty(1007 * n), fuse(*pair, True, bits=16)) for n in range(12)]
+    assert all(np.array_equal(fused, held[0][1]) for _, fused in held)
+
+
+def test_the_default_imports_nothing_slow():
+    script = (
+        "import sys, numpy, crossface; crossface.fuse(*numpy.zeros((2, 9, 9), 'u1'), True);"
+        "print(*{'numba', 'torch', 'scipy', 'onnxruntime'} & set(sys.modules))"
+    )
+    assert not subprocess.check_output([sys.executable, "-c", script]).strip()
