@@ -5,6 +5,8 @@ import io
 import json
 import os
 import re
+import unicodedata
+from collections import Counter
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -15,8 +17,9 @@ if TYPE_CHECKING:
     import numpy as np
 
 MAX_BYTES = 256 * 2**20
-_NUMBER = re.compile(r"[-+]?((\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?|nan|inf(inity)?)", re.IGNORECASE)
-_DECIMAL_COMMAS = re.compile(r"[-+]?\d+(,\d\S*)?( +[-+]?\d+(,\d\S*)?)+")
+_NUMBER = re.compile(r"[-+]?((\d+\.?|\d*[.,]\d+)(e[-+]?\d+)?|nan|inf(inity)?)", re.IGNORECASE)
+_COMMENT = re.compile(r"^\s*#+( |$)")
+_REMARK = re.compile(r"#(?!N/A|[A-Z/0]+[!?])")  # and not a spreadsheet's error value
 _POINT_KEYS = ("points", "landmarks", "mesh", "keypoints", "faces")
 
 
@@ -39,22 +42,26 @@ def read_text(path: str | os.PathLike[str]) -> str:
     return text
 
 
-def read_rows(path: str | os.PathLike[str]) -> list[Row]:
-    """The rows of a file split by tabs, semicolons, commas, bars or spaces.
+def read_rows(path: str | os.PathLike[str], *, comments: bool = False) -> list[Row]:
+    """The rows of a file split by tabs, semicolons, bars, commas or spaces.
 
-    Empty rows and `#` comments are left out. Titles and headers are the caller's to judge.
+    Empty rows are left out, and so are comments unless asked for. Titles and headers are the
+    caller's to judge.
     """
     lines = [
         (number, line.rstrip())
         for number, line in enumerate(read_text(path).split("\n"), 1)
-        if line.strip() and not re.match(r"\s*(#(\s|#|$)|sep=.$)", line)
+        if line.strip() and not re.match("sep=.$|```", line)
     ]
-    separator = _separator([line.strip() for _, line in lines[:200]])
+    separator = _separator([line.strip() for _, line in lines[:200] if not _COMMENT.match(line)])
     rows = []
     for number, line in lines:
-        spaced = line.replace("\t", " ").strip() if separator == " " else line
+        if _COMMENT.match(line) and not comments:
+            continue
+        bare = _COMMENT.sub("", line)
+        bare = bare.replace("\t", " ").strip() if separator == " " else bare
         try:
-            cells = next(csv.reader([spaced], delimiter=separator, skipinitialspace=True))
+            cells = next(csv.reader([bare], delimiter=separator, skipinitialspace=True))
         except csv.Error as error:
             raise InputError(f"{path}, line {number}: {error}") from error
         cells = [cell.strip() for cell in cells]
@@ -68,18 +75,15 @@ def read_rows(path: str | os.PathLike[str]) -> list[Row]:
 def _separator(lines: list[str]) -> str:
     """The first separator that most later lines hold; a title may hold any of them."""
     lines = [re.sub(r'"[^"]*"', "_", line) for line in lines]
-    if any("," in line and _DECIMAL_COMMAS.fullmatch(line) for line in lines):
-        return " "
-    for separator in "\t;|,":
-        holding = sum(separator in line for line in lines[len(lines) // 2 :])
-        if holding * 4 > len(lines):
-            return separator
-    return " "
+    later = lines[len(lines) // 2 :]
+    if any(" " in line and all(map(_NUMBER.fullmatch, line.split())) for line in later):
+        return " "  # so any comma is a decimal one
+    return next((s for s in "\t;|," if 2 * sum(s in line for line in later) >= len(later)), " ")
 
 
 def to_number(cell: str) -> float | None:
     """A cell's value, with a decimal point or comma; None if it is not a number."""
-    cell = cell.replace("\N{MINUS SIGN}", "-")
+    cell = unicodedata.normalize("NFKC", cell).replace("\N{MINUS SIGN}", "-")
     return float(cell.replace(",", ".")) if _NUMBER.fullmatch(cell) else None
 
 
@@ -94,7 +98,7 @@ def read_points(path: str | os.PathLike[str]) -> "np.ndarray":
         elif suffix == ".json":
             values = json_points(json.loads(read_text(path)))
         else:
-            values = _table_points(read_rows(path), str(path))
+            values = _table_points(read_rows(path, comments=True), str(path))
         points = np.array(values, dtype=np.float64)
     except (OSError, ValueError, TypeError, EOFError, RecursionError) as error:
         cause = getattr(error, "strerror", None) or error
@@ -126,39 +130,47 @@ def json_points(value: Any) -> Any:
 
 
 def _table_points(rows: list[Row], name: str) -> list[list[float]]:
-    rows = [row for row in rows if row.text not in ("{", "}")]  # as in .pts
-    numeric = [[to_number(cell) is not None for cell in row.cells] for row in rows]
-    rows_of_data = (i for i, row in enumerate(numeric) if sum(row) >= max(2, len(row) - 2))
-    first = next(rows_of_data, None)
-    if first is None:
+    values = [[] if _REMARK.match(row.text) else list(map(to_number, row.cells)) for row in rows]
+    layouts = Counter(tuple(value is not None for value in row) for row in values)
+    numeric = next((layout for layout, _ in layouts.most_common() if sum(layout) >= 2), None)
+    if numeric is None:
         return []
-    if rows[first].cells[:3] == ["", "0", "1"] and first + 1 < len(rows):  # a data frame's header
-        first += 1
+    data = (i for i, row in enumerate(rows) if not _is_heading(row, values[i], numeric))
+    first = next(data, len(rows))
     header = rows[first - 1].cells if first else []
-    columns = _columns(header, numeric[first])
-    width = len(numeric[first])
+    columns = _columns(header, numeric)
     points = []
-    for line, cells, text in rows[first:]:
-        if cells == header or text.startswith("#"):
+    for (line, cells, text), row in zip(rows[first:], values[first:], strict=True):
+        if _REMARK.match(text) or text == "}" or cells == header:
             continue
-        point = [to_number(cell) for i, cell in enumerate(cells) if i in columns]
-        surplus = any(to_number(cell) is not None for cell in cells[max(width, len(header)) :])
-        if len(point) < len(columns) or None in point or surplus:
+        point = [value for i in columns if i < len(row) and (value := row[i]) is not None]
+        surplus = any(value is not None for value in row[max(len(numeric), len(header)) :])
+        if len(point) < len(columns) or surplus:
             raise InputError(
                 f"{name}, line {line}: expected {len(columns)} coordinates, found {text[:60]!r}"
             )
-        points.append([value for i in columns if (value := to_number(cells[i])) is not None])
+        points.append(point)
     return points
 
 
-def _columns(header: list[str], numeric: list[bool]) -> list[int]:
+def _is_heading(row: Row, values: list[float | None], numeric: tuple[bool, ...]) -> bool:
+    """Whether a row above the data is a title or a header, and not a point with a fault in it."""
+    if all(value is None for value in values) or row.text.isdigit():  # the latter is a count
+        return True
+    if row.cells[:3] == ["", "0", "1"]:  # as pandas names columns
+        return True
+    is_setting = numeric[0] and row.cells[0].endswith(":")  # as .pts files start
+    return values[0] is None and (len(values) != len(numeric) or is_setting)
+
+
+def _columns(header: list[str], numeric: tuple[bool, ...]) -> list[int]:
     """Where the coordinates are: under x, y and z if the header says, or else every number."""
     words = [re.findall(r"[a-z]+", cell.lower()) for cell in header]
     if len(header) >= len(numeric):
         x, y, z = ([i for i, cell in enumerate(words) if axis in cell] for axis in "xyz")
         if len(x) == len(y) == 1 and x != y and len(z) <= 1:
             return x + y + z
-    counter = len(header) == len(numeric) and header[0].lower() in ("", "id", "index", "point")
+    counter = len(header) == len(numeric) and header[0].lower() in ("", "id", "index", "point", "#")
     return [i for i, number in enumerate(numeric) if number and (i or not counter)]
 
 

@@ -5,7 +5,6 @@ import numpy as np
 
 _FULL_SCALES = (255, 1023, 4095, 16383, 65535)
 _RANKS = np.linspace(0.001, 0.999, 500)
-_HOT_SHARE = 0.2  # of the output range, kept for whatever is far hotter than the scene
 
 
 def sample(pixels: np.ndarray, side: int) -> np.ndarray:
@@ -17,24 +16,28 @@ def sample(pixels: np.ndarray, side: int) -> np.ndarray:
 
 def stretch(pixels: np.ndarray) -> np.ndarray:
     """Scale a picture by its bit depth, and sensor counts or temperatures by their own range."""
-    values = np.sort(sample(pixels, 128).astype(np.float32), axis=None)
-    levels = values[(_RANKS * (values.size - 1)).round().astype(int)].astype(np.float64)
+    levels = _levels(pixels)
     if scale := _full_scale(pixels, levels):
         return _linear(pixels, 0, scale)
     if levels[0] == levels[-1]:  # blank, but for specks at most
         return _linear(pixels, float(pixels.min()), float(pixels.max()))
-    low, knee, high = _scene_range(levels)
-    if pixels.ndim == 2:
-        pixels = _without_dead_pixels(pixels, low, knee)
-    if knee == high:
+    low, knee = _scene_range(levels)
+    margin = (knee - low) / 2
+    if pixels.min() < low - margin or pixels.max() > knee + margin:
+        pixels = _without_dead_pixels(pixels, low - margin, knee + margin)
+        levels = _levels(pixels)
+        low, knee = _scene_range(levels)
+    high = levels[-1]
+    knee, share = _above_skin(pixels, levels, low) or (knee, _scene_share(pixels, low, knee, high))
+    if knee == high or share <= (knee - low) / (high - low):
         return _linear(pixels, low, high)
-    # Above the knee, rank stands in for value: a cup and a distant face both keep their detail.
-    share = np.clip((knee - low) / (40 * _noise(pixels)), 0.1, 1 - _HOT_SHARE)
-    hot = np.unique(levels[levels >= knee])
-    unit = _linear(pixels, low, low + (knee - low) / share)
-    above = pixels > knee
-    unit[above] = np.interp(pixels[above], hot, np.linspace(share, 1, hot.size))
-    return unit
+    return share * _linear(pixels, low, knee) + (1 - share) * _linear(pixels, knee, high)
+
+
+def _levels(pixels: np.ndarray) -> np.ndarray:
+    """The values at `_RANKS`."""
+    values = np.sort(sample(pixels, 128).astype(np.float32), axis=None)
+    return values[(_RANKS * (values.size - 1)).round().astype(int)].astype(np.float64)
 
 
 def _full_scale(pixels: np.ndarray, levels: np.ndarray) -> float | None:
@@ -42,7 +45,8 @@ def _full_scale(pixels: np.ndarray, levels: np.ndarray) -> float | None:
     bottom, top = levels[0], levels[-1]
     lower, upper = np.interp((0.1, 0.9), _RANKS, levels)
     if pixels.dtype.kind == "f" and bottom >= -0.1 and top <= 1.1:
-        return 1 if upper - lower > 0.02 or lower < 0.05 or bottom == top else None
+        low, high = _scene_range(levels)
+        return None if 0 < high - low < min(0.03, low / 2) else 1
     if pixels.dtype == np.uint16 and not (sample(pixels, 32) % 257).any() and upper > 0:
         return 65535  # widened from 8 bits
     scale = next((scale for scale in _FULL_SCALES if top <= scale), None)
@@ -57,33 +61,47 @@ def _has_gap(levels: np.ndarray) -> bool:
     return bool(np.diff(levels).max() > 0.4 * (levels[-1] - levels[0]))
 
 
-def _scene_range(levels: np.ndarray) -> tuple[float, float, float]:
-    """The scene's lowest and highest level, then the highest of all, hot objects included."""
-    low, knee, high = levels[0], levels[-1], levels[-1]
+def _scene_range(levels: np.ndarray) -> tuple[float, float]:
+    """The lowest and highest level, leaving out what is far colder or hotter than the rest."""
+    low, high = levels[0], levels[-1]
     # The larger an object is, the further off it must be to count as outside the scene.
-    for tail, reach in ((0.25, 12), (0.1, 2)):
+    for tail, reach in ((0.25, 12), (0.1, 1.5)):
         lower, upper = np.interp((tail, 1 - tail), _RANKS, levels)
-        spread = upper - lower
-        if spread and knee > upper + reach * spread:
-            knee = levels[levels <= upper + reach * spread / 2][-1]
-        if spread and low < lower - reach * spread:
-            low = levels[levels >= lower - reach * spread / 2][0]
-    return (low, knee, high) if low < knee else (levels[0], high, high)
-
-
-def _noise(pixels: np.ndarray) -> float:
-    rows = pixels[:: max(1, len(pixels) // 16)].astype(np.float32)
-    steps = np.abs(np.diff(rows, axis=1))
-    return max(float(np.median(steps)) if steps.size else 0, 1e-12)
+        limit = reach * (upper - lower)
+        if limit and high > upper + limit:
+            high = levels[levels <= upper + limit / 2][-1]
+        if limit and low < lower - limit:
+            low = levels[levels >= lower - limit / 2][0]
+    return (low, high) if low < high else (levels[0], levels[-1])
 
 
 def _without_dead_pixels(pixels: np.ndarray, low: float, high: float) -> np.ndarray:
-    """Replace lone pixels that are far outside the scene's range by their neighbours' median."""
-    margin = (high - low) / 2
-    if pixels.min() >= low - margin and pixels.max() <= high + margin:
-        return pixels
-    far = (pixels < low - margin) | (pixels > high + margin)
-    return np.where(far, cv2.medianBlur(pixels, 3), pixels)
+    """Replace what is outside a range while its neighbours' median is inside."""
+    median = cv2.medianBlur(np.ascontiguousarray(pixels), 3)
+    lone = ((pixels < low) & (median >= low)) | ((pixels > high) & (median <= high))
+    return np.where(lone, median, pixels)
+
+
+def _scene_share(pixels: np.ndarray, low: float, knee: float, high: float) -> float:
+    """How much of 0..1 the scene gets, beside something far hotter.
+
+    That may be a cup beside a face, or a distant face in a room, so neither is clipped. A scene
+    that is little but noise is a bare wall, and is not amplified.
+    """
+    steps = np.abs(np.diff(pixels[:: max(1, len(pixels) // 16)].astype(np.float32), axis=1))
+    noise = max(float(np.median(steps)) if steps.size else 0, 1e-12)
+    return float(min(0.85 if high - low > 8 * (knee - low) else 0.7, (knee - low) / (80 * noise)))
+
+
+def _above_skin(pixels: np.ndarray, levels: np.ndarray, low: float) -> tuple[float, float] | None:
+    """The knee and the scene's share where values are temperatures, which say what can be skin."""
+    units = ((1, 0), (1, 273.15)) if pixels.dtype.kind == "f" else ((100, 273.15),)
+    for per_degree, freezing in units:
+        celsius = levels / per_degree - freezing
+        if 5 < np.median(celsius) < 38 and np.any((celsius > 28) & (celsius < 38)):
+            knee = float(levels[celsius < 41][-1])
+            return (knee, 0.85) if knee > low else None
+    return None
 
 
 def _linear(pixels: np.ndarray, low: float, high: float) -> np.ndarray:

@@ -39,8 +39,8 @@ def spectrum_of(pixels: np.ndarray) -> Spectrum:
     scatter = np.hypot(*(chroma - powers @ np.linalg.lstsq(powers, chroma, rcond=None)[0]).T)
     variety = np.mean(scatter[coloured] / (level[coloured] + 20))
     # Without an IR filter, red and blue respond more than green: all is some shade of purple.
-    purple = (red > green) & (blue - green > 0.2 * (red - green))
-    return "mono" if variety < (0.08 if purple[coloured].mean() > 0.95 else 0.012) else "colour"
+    purple = (red > green) & (blue - green > 0.05 * (red - green))
+    return "mono" if variety < (0.08 if purple[coloured].mean() > 0.93 else 0.012) else "colour"
 
 
 def is_colour_photo(pixels: np.ndarray) -> bool:
