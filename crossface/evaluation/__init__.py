@@ -1,0 +1,1 @@
+"""Protocols, metrics and reports for recognition, registration and fusion."""
