@@ -1,0 +1,48 @@
+"""`crossface evaluate fusion`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from crossface.cli import options
+from crossface.cli.evaluate import shared
+
+
+def fusion(
+    vis: Annotated[Path, Argument(exists=True, help="The visible image or folder.")],
+    ir: Annotated[Path, Argument(exists=True, help="The thermal image or folder.")],
+    fused: Annotated[
+        list[Path], Argument(exists=True, help="The fused image or folder; one for each method.")
+    ],
+    aligned: Annotated[
+        bool, Option("--aligned", help="Never register the sources, even if their faces lie apart.")
+    ] = False,
+    recogniser: shared.Recogniser = None,
+    preprocess: shared.Preprocess = "auto",
+    weights: options.Weights = None,
+    device: options.Device = "auto",
+    as_json: shared.Json = False,
+    out: shared.Out = None,
+    csv: shared.Csv = None,
+    html: shared.Html = None,
+    overwrite: options.Overwrite = False,
+    jobs: options.Jobs = None,
+    quiet: options.Quiet = False,
+) -> None:
+    """VIFB's 13 metrics and, for faces, how much of the person and of the heat is kept.
+
+    \b
+    Examples:
+      crossface evaluate fusion vis/ ir/ fused/
+      crossface evaluate fusion vis/ ir/ ours/ theirs/ --out report/
+    """
+    from crossface.evaluation.fusion import evaluate_fusion
+    from crossface.evaluation.models import Models
+
+    session = shared.Session([vis, ir, *fused], as_json, out, csv, html, overwrite, jobs, quiet)
+    found, unpaired = shared.pairs_of(vis, ir)
+    session.protect([recogniser, *(path for pair in found for path in (pair.vis, pair.ir))])
+    models = Models(recogniser, preprocess.lower(), weights, device)
+    report = evaluate_fusion(found, fused, models, aligned=aligned, run=session.run)
+    session.deliver(report, unpaired)

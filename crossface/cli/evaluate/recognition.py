@@ -1,0 +1,136 @@
+"""`crossface evaluate recognition`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Option
+
+from crossface.cli import options
+from crossface.cli.evaluate import shared
+from crossface.errors import UsageError
+
+if TYPE_CHECKING:
+    from crossface.evaluation.protocols import Fold
+
+_SIDE = "one folder per person, a flat folder, a list file or -, or an .npz of embeddings"
+
+
+def recognition(
+    gallery: Annotated[list[Path] | None, Option(help=f"The visible images: {_SIDE}.")] = None,
+    probe: Annotated[
+        list[Path] | None, Option(help="The NIR images, likewise. Repeat both for folds.")
+    ] = None,
+    protocol: Annotated[
+        str | None, Option(metavar="casia|oulu|buaa", help="Test on this data set, in --root.")
+    ] = None,
+    root: Annotated[
+        Path | None, Option(help="The data set's folder, where the paths in lists start.")
+    ] = None,
+    lists: Annotated[
+        Path | None, Option(help="The protocol's list files.  [default: ROOT/protocols]")
+    ] = None,
+    fold: Annotated[
+        list[str] | None, Option(metavar="N", help="Only this fold of CASIA; repeat for more.")
+    ] = None,
+    person: shared.Person = None,
+    recogniser: shared.Recogniser = None,
+    preprocess: shared.Preprocess = "auto",
+    aligned: Annotated[
+        bool, Option("--aligned", help="The images are the recogniser's crops; use them whole.")
+    ] = False,
+    hallucinate: Annotated[bool, Option(help="Also measure the probes in colour.")] = True,
+    texture: Annotated[
+        Path | None,
+        Option(
+            exists=True, help="Draw textures from here.  [default: other people in the gallery]"
+        ),
+    ] = None,
+    skin_tone: Annotated[
+        int | None, Option(min=1, max=9, help="Give every probe this tone in place of a texture.")
+    ] = None,
+    seed: shared.Seed = 0,
+    weights: options.Weights = None,
+    device: options.Device = "auto",
+    as_json: shared.Json = False,
+    out: shared.Out = None,
+    csv: shared.Csv = None,
+    html: shared.Html = None,
+    overwrite: options.Overwrite = False,
+    jobs: options.Jobs = None,
+    quiet: options.Quiet = False,
+) -> None:
+    """Rank-1, VR at FAR and EER of NIR probes, raw and hallucinated, against a visible gallery.
+
+    \b
+    Examples:
+      crossface evaluate recognition --gallery vis/ --probe nir/
+      crossface evaluate recognition --protocol casia --root NIR-VIS-2.0/ --out report/
+      crossface evaluate recognition --gallery gallery.npz --probe probes.npz --json
+    """
+    from crossface.evaluation import protocols, stored
+    from crossface.evaluation.recognition import check_people, evaluate_recognition
+    from crossface.evaluation.samples import read_samples
+    from crossface.recognisers.precomputed import SUFFIXES
+
+    galleries, probes = gallery or [], probe or []
+    if texture and skin_tone:
+        raise UsageError("--texture and --skin-tone both choose the colour; give one")
+    if (fold or lists) and (not protocol or galleries or probes):
+        raise UsageError("--fold and --lists go with --protocol, in place of --gallery and --probe")
+    if not (galleries and probes) and (galleries or probes or not protocol):
+        raise UsageError("give --gallery and --probe, or --protocol and --root")
+    if probes and len(galleries) not in (1, len(probes)):
+        raise UsageError("give one --gallery, or one for each --probe")
+    sides = list(zip(galleries * len(probes), probes, strict=False))
+    inputs = [*galleries, *probes, root]
+    session = shared.Session(inputs, as_json, out, csv, html, overwrite, jobs, quiet)
+    session.protect([recogniser, texture, weights])
+    is_stored = bool(recogniser and recogniser.suffix.lower() in SUFFIXES)
+
+    if any(path.suffix.lower() == ".npz" for path in galleries + probes):
+        folds, features = stored.from_files(sides, person)
+    else:
+        if protocol and not sides:
+            folds = protocols.load_protocol(
+                protocol.lower(),
+                root or Path(),
+                folds=fold or (),
+                lists=lists,
+                on_disk=not is_stored,
+            )
+        else:
+            folds = _listed(sides, root, person, on_disk=not is_stored)
+        for each in folds:
+            check_people(each)
+            session.protect(path for path, _ in each.gallery + each.probes)
+        if recogniser and is_stored:
+            features = stored.from_table(folds, recogniser)
+        else:
+            from crossface.evaluation.embedding import embed_folds
+            from crossface.evaluation.models import Models
+
+            features = embed_folds(
+                folds,
+                Models(recogniser, preprocess.lower(), weights, device),
+                hallucinate=hallucinate,
+                textures=read_samples(texture) if texture else None,
+                skin_tone=skin_tone,
+                aligned=aligned,
+                seed=seed,
+                run=session.run,
+            )
+    session.deliver(evaluate_recognition(folds, features, seed=seed))
+
+
+def _listed(
+    sides: list[tuple[Path, Path]], root: Path | None, person: str | None, *, on_disk: bool
+) -> list["Fold"]:
+    from crossface.evaluation.protocols import Fold
+    from crossface.evaluation.samples import read_samples
+
+    sources = {path: "/dev/stdin" if str(path) == "-" else path for both in sides for path in both}
+    read = {
+        path: read_samples(source, root=root, person=person, on_disk=on_disk)
+        for path, source in sources.items()
+    }
+    return [Fold(str(i), read[gallery], read[probe]) for i, (gallery, probe) in enumerate(sides, 1)]

@@ -1,0 +1,63 @@
+"""Visible and thermal pairs, and the files that go with them."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from crossface import images
+from crossface.errors import UsageError
+from crossface.faces import Face
+
+_ALIGNED_WITHIN = 0.2  # eye distances; the face model's own error across spectra is under half
+
+
+class Pair(NamedTuple):
+    name: str
+    vis: Path
+    ir: Path
+    person: str
+
+    def read(self) -> tuple[np.ndarray, np.ndarray]:
+        vis = images.named(images.read_visible(self.vis), self.vis)
+        ir = images.named(images.read(self.ir), self.ir)
+        images.check_order(vis, ir, str(self.vis), str(self.ir))
+        return vis, ir
+
+
+def namesakes(paths: Sequence[Path], files: Sequence[Path], folder: Path) -> dict[Path, Path]:
+    """For each of `paths`, the one of `files` that is named like it.
+
+    `files` lie below `folder`, unless that is itself the one file for one path.
+    """
+    if not folder.is_dir():
+        if len(paths) > 1:
+            raise UsageError(f"{folder} is one file, for {len(paths)} pairs; give a folder")
+        return {paths[0]: folder}
+    whole = {Path(os.path.abspath(path)): path for path in paths}  # noqa: PTH100  (keeps links)
+    root = Path(os.path.commonpath([path.parent for path in whole]))
+    # The set's root is the level at which most names match.
+    tries = (images.pair_files(list(whole), files, r, folder).pairs for r in (root, *root.parents))
+    best: list[tuple[Path, Path]] = []
+    for pairs in tries:
+        best = max(best, pairs, key=len)
+        if len(best) == min(len(whole), len(files)):
+            break
+    return {whole[path]: file for path, file in best}
+
+
+def eye_distance(face: Face) -> float:
+    """Between the outer corners, in three dimensions so that it survives a turn of the head."""
+    return float(np.linalg.norm(face.mesh[33] - face.mesh[263]))
+
+
+def faces_apart(vis: Sequence[Face], ir: Sequence[Face]) -> bool:
+    """Whether two images both show faces, and none at the same place."""
+
+    def gap(one: Face, other: Face) -> float:
+        distances = np.linalg.norm(one.five_points - other.five_points, axis=1)
+        return distances.mean() / eye_distance(one)
+
+    return min((gap(one, other) for one in vis for other in ir), default=0) > _ALIGNED_WITHIN

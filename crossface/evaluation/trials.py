@@ -1,0 +1,139 @@
+"""One pair, registered by several methods, against landmarks or a known warp."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from crossface import images
+from crossface.errors import InputError, NoFaceError, RegistrationError
+from crossface.evaluation.landmarks import Files, read_landmarks
+from crossface.evaluation.models import Models
+from crossface.evaluation.pairs import Pair, eye_distance, faces_apart
+from crossface.evaluation.report import Miss
+from crossface.registration import Registration, checkerboard, known_warps, register
+
+
+class Job(NamedTuple):
+    pair: Pair
+    files: Files | None  # None asks for known warps
+    seeds: tuple[int, ...]
+
+
+class Trial(NamedTuple):
+    job: Job
+    warp: int  # which of the job's, from 0
+    method: str
+    errors: np.ndarray  # in thermal pixels, one a point
+    eye_distance: float  # NaN where no face shows it
+    failure: str | None  # the errors are then those of no registration
+
+
+class _Problem(NamedTuple):
+    vis: np.ndarray
+    ir: np.ndarray
+    moving: np.ndarray
+    truth: np.ndarray
+    eye_distance: float
+
+
+@dataclass(frozen=True)
+class Examiner:
+    methods: tuple[str, ...]
+    models: Models
+    eyes: tuple[int, int] | None = None
+
+    def __call__(self, job: Job) -> list[Trial] | Miss:
+        trials = []
+        try:
+            for index, problem in enumerate(self._problems(job)):
+                for method in self.methods:
+                    match, failure = self._register(problem, method)
+                    errors = np.linalg.norm(match.transform(problem.moving) - problem.truth, axis=1)
+                    trials.append(Trial(job, index, method, errors, problem.eye_distance, failure))
+        except InputError as error:
+            return Miss(str(job.pair.vis), str(error), True)
+        return trials
+
+    def pictures(self, trial: Trial) -> list[tuple[str, np.ndarray]]:
+        problem = list(self._problems(trial.job))[trial.warp]
+        match, _ = self._register(problem, trial.method)
+        zoom = 360 / max(problem.ir.shape[:2])
+        marked = cv2.resize(images.to_rgb8(problem.ir), None, fx=zoom, fy=zoom)
+        ends = np.stack([problem.truth, match.transform(problem.moving)], axis=1)
+        for true, found in np.rint((ends[:: len(ends) // 40 + 1] + 0.5) * zoom - 0.5).astype(int):
+            cv2.line(marked, true.tolist(), found.tolist(), (0, 200, 255), 1, cv2.LINE_AA)
+            cv2.circle(marked, true.tolist(), 2, (0, 170, 0), -1, cv2.LINE_AA)
+        return [
+            ("visible", images.to_rgb8(problem.vis)),
+            ("thermal: true points (green) and errors (blue)", marked),
+            ("checkerboard", checkerboard(match.warp(problem.vis), problem.ir)),
+        ]
+
+    def _register(self, problem: _Problem, method: str) -> tuple[Registration, str | None]:
+        vis, ir, failure = problem.vis, problem.ir, None
+        if method != "none":
+            try:
+                weights, device = self.models.weights, self.models.device
+                return register(vis, ir, method=method, weights=weights, device=device), None
+            except (RegistrationError, NoFaceError) as error:
+                failure = str(error)
+        scale = np.divide(vis.shape[1::-1], ir.shape[1::-1])  # one frame stretched over the other
+        affine = np.column_stack([np.diag(scale), (scale - 1) / 2])
+        return Registration(vis.shape[:2], ir.shape[:2], affine), failure
+
+    def _problems(self, job: Job) -> Iterator[_Problem]:
+        vis, ir = job.pair.read()
+        if job.files is None:
+            yield from self._warped(job, vis, ir)
+            return
+        moving, truth = read_landmarks(job.pair, job.files)
+        for file, points, image in zip((0, -1), (moving, truth), (vis, ir), strict=True):
+            size = image.shape[1::-1]
+            if np.abs(points).max() <= 1.5 or _inside(points, size).mean() < 0.5:
+                raise InputError(
+                    f"the landmarks in {job.files[file]} are not pixels of an image of "
+                    f"{size[0]} x {size[1]}; give x and y in pixels of the upright image"
+                )
+        yield _Problem(vis, ir, moving, truth, self._eye_distance(job, vis, ir, moving, truth))
+
+    def _eye_distance(
+        self, job: Job, vis: np.ndarray, ir: np.ndarray, moving: np.ndarray, truth: np.ndarray
+    ) -> float:
+        """In thermal pixels: of the face nearest the landmarks, in whichever image has one."""
+        if self.eyes:
+            if max(self.eyes) >= len(truth):
+                raise InputError(f"--eyes counts from 0, and {job.pair.ir} has {len(truth)} points")
+            return float(np.linalg.norm(truth[self.eyes[0]] - truth[self.eyes[1]])) or np.nan
+        for pixels, points in ((ir, truth), (vis, moving)):
+            if faces := self.models.faces(pixels):
+                gaps = [np.linalg.norm(f.five_points.mean(0) - points.mean(0)) for f in faces]
+                spreads = np.sqrt([truth.var(0).sum(), points.var(0).sum()])
+                scale = 1 if points is truth else spreads[0] / (spreads[1] or np.nan)
+                return eye_distance(faces[np.argmin(gaps)]) * scale or np.nan
+        return np.nan
+
+    def _warped(self, job: Job, vis: np.ndarray, ir: np.ndarray) -> Iterator[_Problem]:
+        seen, felt = self.models.faces(vis), self.models.faces(ir)
+        if vis.shape[:2] != ir.shape[:2] or faces_apart(seen, felt):
+            raise InputError(
+                f"{job.pair.vis} and {job.pair.ir} are not aligned, so a known warp has no true "
+                "answer; pass --landmarks"
+            )
+        size = vis.shape[1::-1]
+        if faces := seen or felt:
+            points, eyes = faces[0].mesh[:, :2], eye_distance(faces[0])
+        else:  # the middle of the frame
+            points, eyes = np.mgrid[0.25:0.75:9j, 0.25:0.75:9j].reshape(2, -1).T * size, np.nan
+        for seed in job.seeds:
+            moved, warp = known_warps.displace(vis, seed)
+            moving = warp.transform(points)
+            if (kept := _inside(points, size) & _inside(moving, size)).any():
+                named = images.named(moved, job.pair.vis)
+                yield _Problem(named, ir, moving[kept], points[kept], eyes)
+
+
+def _inside(points: np.ndarray, size: tuple[int, ...]) -> np.ndarray:
+    return np.all((points >= 0) & (points <= np.subtract(size, 1)), axis=1)
