@@ -15,6 +15,7 @@ import numpy as np
 from crossface.fusion.filters import Plane, resized
 from crossface.jit import kernel
 
+Row = np.ndarray
 ANCHOR_PULL = 10.0  # the anchor outweighs the thermal term a tenth of full scale from F_G
 TOLERANCE = 0.01
 _ROUND = 20  # iterations between looks at the duality gap
@@ -81,31 +82,54 @@ def _iterate(
     step: float,
     count: int,
 ) -> None:
-    """Primal-dual steps in place. The dual trails one row behind, so each is one sweep."""
+    """`count` primal-dual steps in place, all in one sweep down the image.
+
+    Each step runs one row behind the step before, so the rows that they share stay in the cache.
+    """
     height, width = u.shape
-    one = np.float32(1)
-    dual_step, shrink = one / (np.float32(8) * step), one / (one + step * pull)
-    above, ahead = np.empty(width + 1, np.float32), np.empty(width + 1, np.float32)
-    for _ in range(count):
-        for y in range(height + 1):
+    extrapolated = np.empty((count, 2, width + 1), np.float32)  # each step's last two rows
+    for front in range(height + count):
+        for lag in range(max(front - height, 0), min(front + 1, count)):
+            y = front - lag
+            above, ahead = extrapolated[lag, 1 - y % 2], extrapolated[lag, y % 2]
             if y < height:
-                for x in range(width):
-                    flow = across[y + 1, x + 1] - across[y + 1, x] + down[y + 1, x + 1]
-                    flow -= down[y, x + 1]
-                    centre = (u[y, x] + step * (flow + pull * anchor[y, x])) * shrink
-                    new = _nearest(centre, target[y, x], step * shrink)
-                    ahead[x] = new + new - u[y, x]
-                    u[y, x] = new
-                ahead[width] = ahead[width - 1]
-            else:
-                ahead[:] = above
+                dual = across[y + 1], down[y], down[y + 1]
+                _primal_row(u[y], ahead, dual, target[y], anchor[y], pull, step)
             if y > 0:
-                for x in range(width):
-                    p = across[y, x + 1] + dual_step * (above[x + 1] - above[x])
-                    q = down[y, x + 1] + dual_step * (ahead[x] - above[x])
-                    scale = alpha / max(np.sqrt(p * p + q * q), alpha + np.float32(1e-12))
-                    across[y, x + 1], down[y, x + 1] = p * scale, q * scale
-            above, ahead = ahead, above
+                _dual_row(across[y], down[y], above, ahead if y < height else above, alpha, step)
+
+
+@kernel
+def _primal_row(
+    u: Row,
+    ahead: Row,
+    dual: tuple[Row, Row, Row],
+    target: Row,
+    anchor: Row,
+    pull: float,
+    step: float,
+) -> None:
+    """Move u along the dual's divergence, and put its extrapolation in `ahead`."""
+    across, up, down = dual
+    shrink = np.float32(1 / (1 + step * pull))
+    for x in range(u.size):
+        flow = across[x + 1] - across[x] + down[x + 1] - up[x + 1]
+        centre = (u[x] + step * (flow + pull * anchor[x])) * shrink
+        new = _nearest(centre, target[x], step * shrink)
+        ahead[x] = new + new - u[x]
+        u[x] = new
+    ahead[-1] = ahead[-2]
+
+
+@kernel
+def _dual_row(across: Row, down: Row, row: Row, below: Row, alpha: float, step: float) -> None:
+    """Move the dual along the gradient of `row`, and back into the disc of radius alpha."""
+    dual_step = np.float32(1 / (8 * step))
+    for x in range(row.size - 1):
+        p = across[x + 1] + dual_step * (row[x + 1] - row[x])
+        q = down[x + 1] + dual_step * (below[x] - row[x])
+        scale = alpha / max(np.sqrt(p * p + q * q), alpha + np.float32(1e-12))
+        across[x + 1], down[x + 1] = p * scale, q * scale
 
 
 @kernel

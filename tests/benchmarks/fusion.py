@@ -2,6 +2,7 @@
 
 import argparse
 import csv
+import io
 import subprocess
 import sys
 import tempfile
@@ -11,6 +12,7 @@ from pathlib import Path
 
 import cv2
 import numpy as np
+from PIL import Image
 
 from crossface import images
 from crossface.evaluation.fusion_metrics import METRICS, score_fusion
@@ -56,10 +58,16 @@ def on_vifb():
     def means(scores):
         return np.mean([[score[name] for name in SHOWN] for score in scores], axis=0)
 
+    def as_published(vis, ir):
+        file = io.BytesIO()
+        Image.fromarray(ROWS["auto"](vis, ir)).save(file, "JPEG", quality=75)
+        return np.array(Image.open(file))
+
     pairs = pairs_of("vifb")
+    methods = ROWS | {"auto, saved as JPEG like the published outputs": as_published}
     rows = {
         label: means(score_fusion(*pair, method(*pair), metrics=SHOWN) for pair in pairs)
-        for label, method in ROWS.items()
+        for label, method in methods.items()
     }
     published = {m: means(scenes.values()) for m, scenes in published_scores(DATA).items()}
     rows |= {f"{method}, published": published[method] for method in ("LP_SR", "GFF", "GTF")}
@@ -177,7 +185,7 @@ def convergence():
 
 def one_size(method, width):
     """Print the seconds and the peak gigabytes of this process, for `scaling`."""
-    time = seconds(partial(ROWS[method], *frame(width, width * 3 // 4)), 1 if width > 2000 else 3)
+    time = seconds(partial(ROWS[method], *frame(width, width * 3 // 4)), 3)
     peak = Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]
     print(time, int(peak) * 1024 / 1e9)
 
