@@ -45,3 +45,7 @@ def ranks(plane: Plane, *shares: float) -> list[float]:
     """Quantiles, for shares below 1."""
     values = np.sort(plane, axis=None)
     return [float(values[int(share * values.size)]) for share in shares]
+
+
+def mean_of(plane: Plane, weight: Plane) -> float:
+    return float((plane * weight).sum() / (weight.sum() + 1e-6))

@@ -5,7 +5,17 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from crossface.fusion.filters import LEVEL, Plane, cells, nearby_max, ramp, ranks, resized, slope
+from crossface.fusion.filters import (
+    LEVEL,
+    Plane,
+    cells,
+    mean_of,
+    nearby_max,
+    ramp,
+    ranks,
+    resized,
+    slope,
+)
 from crossface.fusion.trust import find_glare
 
 BLACK = 20 * LEVEL  # added before any gain, so that black too can be lit
@@ -33,7 +43,7 @@ def light_by_heat(grey: Plane, heat: Plane) -> Lighting:
     ambient, hot = ranks(heat, 0.01, 0.999)
     span = max(hot - ambient, 24 * LEVEL)  # the floor keeps a flat image's noise from shining
     warmth = ramp(heat, *(ambient + share * span for share in _NOSE_TO_SKIN))
-    gain = min(_SWING * span / (_mean_of(grey, warmth) + BLACK), _MOST_GAIN) * (1 - grey)
+    gain = min(_SWING * span / (mean_of(grey, warmth) + BLACK), _MOST_GAIN) * (1 - grey)
     glare, warmest = find_glare(grey, heat)
     # Bright skin has no room for gain, so there the contrast comes from darkening the cold.
     dip = (1 - (1 + gain) / _COLD_RATIO).clip(0, 1) * _enclosed_cold(warmth) * (1 - glare)
@@ -63,10 +73,6 @@ def _hot_spots(heat: Plane, span: float) -> Plane:
     excess = heat - resized(surroundings, heat)
     usual = max(ranks(excess, 0.97)[0], 0.15 * span)
     return ramp(excess, usual, usual + 0.45 * span)
-
-
-def _mean_of(plane: Plane, weight: Plane) -> float:
-    return float((plane * weight).sum() / (weight.sum() + 1e-6))
 
 
 def _enclosed_cold(warmth: Plane) -> Plane:

@@ -11,8 +11,9 @@ from crossface import images
 from crossface.errors import InputError, UsageError
 from crossface.fusion import render
 from crossface.fusion.auto import auto_fusion
-from crossface.fusion.filters import Plane, ramp
+from crossface.fusion.filters import Plane
 from crossface.fusion.guided import guided_fusion
+from crossface.fusion.overlap import extended_by_heat, feathered
 from crossface.images import Source
 
 if TYPE_CHECKING:
@@ -21,7 +22,6 @@ if TYPE_CHECKING:
 METHODS = ("auto", "gf-gp", "guided", "gradient")
 OUTPUTS = ("colour", "grey", *images.PALETTES)
 _SPELLINGS = {"color": "colour", "gray": "grey"}
-_FEATHER = 1 / 16  # of the shorter side: the width over which the visible image fades out
 
 
 def fuse(
@@ -71,9 +71,11 @@ def fuse(
         colour = images.to_unit(colour)
     if aligned:
         if colour.shape[:2] != heat.shape:
+            name, other = images.name_of(vis), images.name_of(ir)
+            other = "its thermal image" if other == name else other
             raise InputError(
-                f"{images.name_of(vis)} is {_size(colour)} and {images.name_of(ir)} is "
-                f"{_size(heat)}, so they are not aligned; leave out --aligned to register them"
+                f"{name} is {_size(colour)} and {other} is {_size(heat)}, so they are not "
+                "aligned; leave out --aligned to register them"
             )
         return _fuse_aligned(colour, heat, None, method, alpha, output, bits)
 
@@ -85,7 +87,7 @@ def fuse(
         transform = registration.Registration.load(transform)
     transform.check_shapes(colour, heat, images.name_of(vis))
     covered = transform.coverage()
-    overlap = None if covered.all() else _feathered(covered)
+    overlap = None if covered.all() else feathered(covered)
     warped = transform.warp(colour, fill=None)  # black would be an edge for the methods to keep
     return _fuse_aligned(warped, heat, overlap, method, alpha, output, bits)
 
@@ -102,13 +104,13 @@ def _fuse_aligned(
     grey = cv2.cvtColor(colour, cv2.COLOR_RGB2GRAY) if colour.ndim == 3 else colour
     grey = images.to_unit(grey) if grey.dtype == np.uint8 else grey
     fused, saturation = _brightness(grey, heat, method, alpha)
+    if output in images.PALETTES:
+        return render.in_palette(fused, heat, output, 1.0 if overlap is None else overlap, bits)
     if overlap is not None:
-        fused, saturation = heat + overlap * (fused - heat), overlap * saturation
-    if output == "colour":
-        return render.in_visible_colour(fused, colour, grey, saturation, bits)
+        fused, saturation = extended_by_heat(fused, heat, overlap), overlap * saturation
     if output == "grey":
         return render.quantised(fused, bits)
-    return render.in_palette(fused, heat, output, bits)
+    return render.in_visible_colour(fused, colour, grey, saturation, bits)
 
 
 def _brightness(grey: Plane, heat: Plane, method: str, alpha: float) -> tuple[Plane, Plane | float]:
@@ -122,12 +124,6 @@ def _brightness(grey: Plane, heat: Plane, method: str, alpha: float) -> tuple[Pl
 
     anchor = guided_fusion(grey, heat) if method == "gf-gp" else None
     return transfer_gradients(grey, heat, alpha, anchor), 1.0
-
-
-def _feathered(covered: np.ndarray) -> Plane:
-    """0 outside `covered`, rising smoothly to 1 inside it."""
-    depth = cv2.distanceTransform(covered.astype(np.uint8), cv2.DIST_L2, 5)
-    return ramp(depth, 0, 2 + _FEATHER * min(covered.shape))
 
 
 def _check_choice(name: str, value: object, choices: tuple[object, ...]) -> None:

@@ -21,11 +21,13 @@ def in_visible_colour(
     return cv2.merge([quantised(channel * saturation + rest, bits) for channel in channels])
 
 
-def in_palette(fused: Plane, heat: Plane, palette: str, bits: int) -> np.ndarray:
-    """RGB whose hue gives the heat alone, shaded by the fine detail of `fused`."""
+def in_palette(
+    fused: Plane, heat: Plane, palette: str, overlap: Plane | float, bits: int
+) -> np.ndarray:
+    """RGB whose hue gives the heat alone, shaded by the fine detail of `fused` in `overlap`."""
     fused = fused.clip(0, 1)
     surround = blur(fused, np.clip(min(fused.shape) / 80, 3, 12))
-    shade = 1 + _RELIEF * np.tanh(6 * (fused - surround) / (surround + 0.1))
+    shade = 1 + _RELIEF * overlap * np.tanh(6 * (fused - surround) / (surround + 0.1))
     colours = images.apply_palette(np.arange(256, dtype=np.uint8)[None], palette)[0] / 255
     entry = np.rint(heat * (_SHADES - 1)).astype(np.uint16)
     tables = (np.interp(np.linspace(0, 255, _SHADES), np.arange(256), c) for c in colours.T)

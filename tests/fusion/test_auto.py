@@ -3,11 +3,15 @@ import numpy as np
 import pytest
 
 from crossface import images
+from crossface.evaluation.fusion import identity_similarity, thermal_correlation
 from crossface.evaluation.fusion_metrics import score_fusion
+from crossface.faces import main_face
 from crossface.fusion import fuse
 from crossface.fusion.edges import integrate
 from crossface.fusion.filters import slope
 from crossface.fusion.trust import noise_level
+from crossface.recognisers import load_recogniser
+from tests.benchmarks.fusion import darkened, nose_chill
 
 FACE, NOSE, CHEEK = np.s_[60:165, 118:192], np.s_[117:128, 150:159], np.s_[116:128, 122:136]
 
@@ -115,3 +119,14 @@ def test_it_beats_every_published_method_on_vifb(data):
         scores.append(score_fusion(vis, ir, fuse(vis, ir, True), metrics=["qabf", "qcb", "qcv"]))
     qabf, qcb, qcv = np.mean([list(score.values()) for score in scores], axis=0)
     assert qabf >= 0.70 and qcb >= 0.65 and qcv < 678  # the median method's Qcv
+
+
+@pytest.mark.parametrize("name", ["frame_m1", "frame_s1", "pose_10"])
+def test_a_real_face_keeps_the_person_and_the_cold_nose(data, sface, name):
+    vis, ir = (images.read(data / "speakingfaces" / side / f"{name}.png") for side in ("vis", "ir"))
+    face, judge = main_face(vis), load_recogniser(sface)
+    fused = [fuse(vis, ir, True, method=method) for method in ("auto", "guided", "gradient")]
+    ours, *others = (identity_similarity(vis, image, face, judge) for image in fused)
+    assert ours > max(others)
+    assert nose_chill(fused[0], face) > 20
+    assert thermal_correlation(ir, fuse(darkened(vis, 0), ir, True), face) > 0.9

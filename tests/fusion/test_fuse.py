@@ -87,14 +87,17 @@ def test_a_grey_visible_image_gives_grey_rgb(pair, method):
 
 
 @every_method
-def test_beyond_the_visible_frame_there_is_heat_alone_and_no_seam(method):
-    vis, ir = np.full((120, 100, 3), (200, 150, 120), np.uint8), np.full((120, 200), 90, np.uint8)
+def test_beyond_the_visible_frame_there_is_heat_alone_and_no_black_border(method):
+    vis, ir = np.full((120, 100, 3), (160, 120, 100), np.uint8), np.full((120, 200), 10, np.uint8)
+    ir[40:80, 10:20] = 200
     shift = Registration(vis.shape[:2], ir.shape, np.array([[1.0, 0, -50], [0, 1, 0]]))
-    fused = fuse(vis, ir, method=method, transform=shift).astype(int)
-    assert (fused[:, :50] == 90).all() and (fused[:, 150:] == 90).all()
-    assert np.array_equal(fused[60, 100], fuse(vis, ir[:, :100], True, method=method)[60, 50])
-    assert np.abs(np.diff(fused, axis=1)).max() < 20
-    assert grey_of(fused.astype(np.uint8)).min() >= 89
+    fused = fuse(vis, ir, method=method, transform=shift)
+    assert np.corrcoef(fused[:, :50].ravel(), ir[:, :50].repeat(3))[0, 1] > 0.9999
+    assert np.ptp(fused[:, 150:]) == 0
+    assert np.ptp(grey_of(fused)[60, 30:]) < 20
+    assert fused[60, 100, 0] > fused[60, 100, 2] + 20
+    drawn = fuse(vis, ir, method=method, transform=shift, output="iron")
+    assert distance(drawn, images.apply_palette(ir, "iron"))[:, :50].max() <= 1
 
 
 def test_a_transform_file_undoes_a_mirror_and_fits_only_its_rig(pair, tmp_path):
