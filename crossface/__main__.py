@@ -1,0 +1,4 @@
+from crossface.cli import main
+
+if __name__ == "__main__":
+    main()
