@@ -26,3 +26,11 @@ def sface():
     if not path:
         pytest.skip("set CROSSFACE_RECOGNISER to an SFace ONNX file")
     return Path(path)
+
+
+@pytest.fixture(scope="session")
+def astronaut():
+    """A colour portrait whose face is about 110 px high, at (145, 120)."""
+    import skimage.data
+
+    return skimage.data.astronaut()[:300, 80:380].copy()

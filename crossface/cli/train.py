@@ -1,5 +1,197 @@
 """`crossface train`."""
 
-import typer
+import time
+from collections.abc import Iterator
+from datetime import timedelta
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
 
-app = typer.Typer(help="Train the networks.")
+from typer import Argument, Context, Option, Typer
+
+from crossface.cli import options
+from crossface.cli.terminal import emit, say
+from crossface.errors import UsageError
+
+if TYPE_CHECKING:
+    from crossface.training.loop import Progress
+
+app = Typer(
+    no_args_is_help=True,
+    help="Train or fine-tune a model.\n\n\b\nExample:\n  crossface train synthesis nir/ vis/",
+)
+
+_QUIET_SECONDS = 10
+_Out = Annotated[
+    Path | None, Option("--out", "-o", help="The run's folder.  [default: runs/<model>/]")
+]
+_Labels = Annotated[
+    Path | None, Option(exists=True, help="The teacher's labels, to train on the public sets.")
+]
+_Limit = Annotated[int | None, Option(min=1, help="Use at most this many images of a spectrum.")]
+_Preset = Annotated[str | None, Option(help="fine-tune, bundled or paper.  [default: fine-tune]")]
+_Start = Annotated[
+    Path | None, Option("--weights", exists=True, help="Start from these, not the bundled ones.")
+]
+_Scratch = Annotated[bool, Option("--scratch", help="Start from no face weights at all.")]
+_Steps = Annotated[int | None, Option(min=1, help="Batches to learn from.")]
+_Minutes = Annotated[float | None, Option(min=0.001, help="Fit the run into this much time.")]
+_Batch = Annotated[int | None, Option(min=2, help="Faces in a batch, for each process.")]
+_Rate = Annotated[float | None, Option(min=0, help="The learning rate.")]
+_Seed = Annotated[int | None, Option(min=0, help="Of every random draw.  [default: 0]")]
+_SaveEvery = Annotated[float, Option(min=0, help="Seconds between checkpoints.")]
+_Resume = Annotated[bool, Option("--resume", help="Go on from the run's last checkpoint.")]
+_Weight = Annotated[float | None, Option(min=0, help="The weight of this loss.")]
+
+
+@app.command()
+def geometry(
+    context: Context,
+    images: Annotated[
+        Path, Argument(exists=True, help="A folder of faces in any spectrum, or the public sets.")
+    ],
+    out: _Out = None,
+    landmarks: Annotated[
+        Path | None,
+        Option(exists=True, file_okay=False, help="Their landmarks, unless beside each image."),
+    ] = None,
+    labels: _Labels = None,
+    limit: _Limit = None,
+    preset: _Preset = None,
+    start: _Start = None,
+    scratch: _Scratch = False,
+    steps: _Steps = None,
+    minutes: _Minutes = None,
+    batch: _Batch = None,
+    rate: _Rate = None,
+    seed: _Seed = None,
+    save_every: _SaveEvery = 120,
+    device: options.Device = "auto",
+    resume: _Resume = False,
+    overwrite: options.Overwrite = False,
+    as_json: options.Json = False,
+) -> None:
+    """Train the detector and the mesh network.
+
+    \b
+    Example:
+      crossface train geometry thermal/ --landmarks marks/ --out runs/mine
+    """
+    _train(context, images=images, landmarks=landmarks, labels=labels, limit=limit)
+
+
+def _stage(
+    context: Context,
+    folders: Annotated[
+        list[Path] | None,
+        Argument(
+            exists=True, help="A NIR and a colour folder, colour alone, or a data set's root."
+        ),
+    ] = None,
+    out: _Out = None,
+    nir: Annotated[Path | None, Option(exists=True, help="The NIR folder or list.")] = None,
+    vis: Annotated[Path | None, Option(exists=True, help="The colour folder or list.")] = None,
+    protocol: Annotated[str | None, Option(help="casia: train on a fold's lists.")] = None,
+    fold: Annotated[str, Option(help="Of the protocol: 1 to 10, or dev.")] = "1",
+    labels: _Labels = None,
+    limit: _Limit = None,
+    identity_network: Annotated[
+        Path | None,
+        Option("--identity", exists=True, help="LightCNN-29, or an exported torch embedder."),
+    ] = None,
+    aligner: Annotated[
+        Path | None, Option(exists=True, help="Synthesis: alignment weights to pair images with.")
+    ] = None,
+    alignment: Annotated[bool, Option(help="Synthesis: align the pairs with stage 1.")] = True,
+    texture_prior: Annotated[
+        bool | None, Option("--texture-prior/--no-texture-prior", help="Synthesis: use the cheek.")
+    ] = None,
+    preset: _Preset = None,
+    start: _Start = None,
+    scratch: _Scratch = False,
+    steps: _Steps = None,
+    minutes: _Minutes = None,
+    batch: _Batch = None,
+    rate: _Rate = None,
+    identity_loss: _Weight = None,
+    adversarial_loss: _Weight = None,
+    seed: _Seed = None,
+    save_every: _SaveEvery = 120,
+    device: options.Device = "auto",
+    resume: _Resume = False,
+    overwrite: options.Overwrite = False,
+    as_json: options.Json = False,
+) -> None:
+    given = [path for path in (nir, *(folders or []), vis) if path]
+    if not 1 <= len(given) <= 2 or (len(given) == 2 and (protocol or labels)):
+        raise UsageError("give a NIR and a colour folder, a colour folder, or a data set's root")
+    if protocol and protocol.lower() != "casia":
+        raise UsageError(f"only casia has training lists, not {protocol!r}; give two folders")
+    _train(
+        context,
+        images=given[-1],
+        nir=given[0] if len(given) == 2 else None,
+        fold=fold if protocol else None,
+        labels=labels,
+        limit=limit,
+        aligner=aligner,
+        aligned=alignment,
+    )
+
+
+for _name, _summary in (
+    ("alignment", "Train PACH's first stage, which gives a face another pose."),
+    ("synthesis", "Train PACH's second stage, which turns NIR into colour."),
+):
+    _example = f"\n\n\b\nExample:\n  crossface train {_name} nir/ vis/ --out runs/mine"
+    app.command(_name, help=_summary + _example)(_stage)
+
+
+def _train(context: Context, **where: Any) -> None:
+    """Run with the options that all three commands share."""
+    kind, given = str(context.info_name), context.params
+    out = Path(given["out"] or Path("runs", kind))
+    weights = out / f"{kind}.safetensors"
+    if any(out.glob("*.safetensors")) and not (given["resume"] or given["overwrite"]):
+        raise UsageError(f"{out} holds a run; pass --resume, --overwrite or another --out")
+    if given["scratch"] and given["start"]:
+        raise UsageError("--scratch and --weights both say where to start; give one")
+
+    from crossface.training.options import preset_options
+    from crossface.training.runs import recorded_options, run
+    from crossface.training.sources import Source
+
+    recorded = recorded_options(out) if given["resume"] and not given["preset"] else None
+    settings = recorded or preset_options(kind, given["preset"] or "fine-tune")
+    names = "steps", "minutes", "batch", "rate", "seed", "texture_prior"
+    settings = settings.changed(
+        identity=given.get("identity_loss"),
+        adversarial=given.get("adversarial_loss"),
+        **{name: given.get(name) for name in names},
+    )
+    identity = given.get("identity_network")
+    passed = {name: given[name] for name in ("start", "scratch", "resume", "save_every", "device")}
+    last = _report(
+        run(kind, Source(**where), settings, out, identity=identity and Path(identity), **passed)
+    )
+    if last:  # under torchrun, only the first process reports
+        inputs = [str(where[name]) for name in ("nir", "images") if where.get(name)]
+        record = {"inputs": inputs, "status": "ok", "outputs": {"weights": str(weights)}}
+        facts = {"steps": last.step, "validation": last.validation}
+        emit(record | facts if given["as_json"] else str(weights))
+
+
+def _report(reports: Iterator["Progress"]) -> "Progress | None":
+    report, said = None, -float("inf")
+    for report in reports:
+        if report.validation or time.monotonic() - said > _QUIET_SECONDS:
+            said, left = time.monotonic(), timedelta(seconds=round(report.seconds_left))
+            line = f"step {report.step}, {report.done:.0%}, {left} left: {_listed(report.losses)}"
+            say(
+                line
+                + (f"; saved; held out: {_listed(report.validation)}" * bool(report.validation))
+            )
+    return report
+
+
+def _listed(losses: dict[str, float]) -> str:
+    return ", ".join(f"{name} {value:.3g}" for name, value in losses.items())

@@ -17,7 +17,7 @@ _MOST = 400  # proposals on one level
 
 
 def level_scales(shape: tuple[int, ...]) -> list[float]:
-    """Pyramid scales, coarsest first. The finest finds faces 40 px wide, or less in small images."""
+    """Pyramid scales, coarsest first. The finest finds faces 40 px wide; less in small images."""
     scales = [float(np.clip(320 / max(shape), 0.4, 1))]
     while 1.2 * min(shape) * scales[-1] > 0.8 * SIZES[1]:
         scales.append(scales[-1] / _STEP)

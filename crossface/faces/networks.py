@@ -47,7 +47,7 @@ class Block(nn.Module):
 
 
 class Detector(nn.Module):
-    """For each 8 x 8 cell: a logit, the offset to a head's centre, log size, and roll as cos, sin."""
+    """Per 8 x 8 cell: a logit, the offset to a head's centre, log size, and roll's cos, sin."""
 
     any_size = True
 

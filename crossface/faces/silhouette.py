@@ -22,7 +22,7 @@ class PersonMask:
 
 
 def head_outline(person: PersonMask, mesh: np.ndarray) -> np.ndarray:
-    """The person down to the angle of the jaw, joined with the face, and cut at the image's edge."""
+    """The person down to the angle of the jaw, joined with the face and cut at the image's edge."""
     zoom = _SIDE / len(person.logits)
     matrix = person.matrix * zoom
     matrix[:, 2] += (zoom - 1) / 2

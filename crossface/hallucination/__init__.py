@@ -1,3 +1,6 @@
-"""PACH: pose alignment, and NIR faces to colour."""
+"""PACH: give a face another's pose, and turn NIR faces into colour."""
 
-SIDE = 256
+from crossface.hallucination.colouring import hallucinate
+from crossface.hallucination.posing import align
+
+__all__ = ["align", "hallucinate"]

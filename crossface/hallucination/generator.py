@@ -1,5 +1,7 @@
 """The texture-prior generator, PACH's second stage."""
 
+from itertools import pairwise
+
 import numpy as np
 import torch
 from torch import Tensor, nn
@@ -7,8 +9,8 @@ from torch.nn import functional as F
 
 from crossface.faces import atlas
 from crossface.faces.cheek import PATCH
+from crossface.faces.frame import HEAD_SIDE
 from crossface.faces.networks import Block, conv, doubled
-from crossface.hallucination import SIDE
 
 _HINTS = ("inner", "eyes", "brows", "lips", "mouth", "nose_wings")
 
@@ -50,14 +52,12 @@ class Generator(nn.Module):
         self.texture = nn.Sequential(nn.Linear(5, 64), nn.ReLU(), nn.Linear(64, 128))
         self.summary = nn.Linear(192, 128)
         widths = [192, 192, 128, 64, 32]
-        self.rises = nn.ModuleList(
-            Rise(a, b, 128) for a, b in zip(widths, widths[1:], strict=False)
-        )
+        self.rises = nn.ModuleList(Rise(a, b, 128) for a, b in pairwise(widths))
         self.paint = nn.Conv2d(32, 5 * 4, 3, 1, 1)
         nn.init.zeros_(self.paint.weight)
 
     def example(self) -> tuple[Tensor, Tensor, Tensor]:
-        shapes = (1, SIDE, SIDE), (3, SIDE // 2, SIDE // 2), (3, PATCH, PATCH)
+        shapes = (1, HEAD_SIDE, HEAD_SIDE), (3, HEAD_SIDE // 2, HEAD_SIDE // 2), (3, PATCH, PATCH)
         nir, uv_map, patch = (torch.rand(1, *shape) for shape in shapes)
         return nir, uv_map, patch
 

@@ -28,7 +28,7 @@ class Position:
 
 
 def save_checkpoint(path: Path, kind: str, parts: Parts, position: Position) -> None:
-    tensors = {}
+    tensors: dict[str, Tensor] = {}
     for name, part in parts.items():
         state = part.state_dict()
         if isinstance(part, Optimizer):

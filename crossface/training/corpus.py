@@ -7,11 +7,11 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from crossface.faces.frame import head_rotation
+from crossface.faces.frame import HEAD_SIDE, head_rotation
 from crossface.faces.surface import normals, render
 from crossface.faces.topology import POINTS, UV
 from crossface.training.simulation.heads import LAYERS, Heads, find_skin, grafted
-from crossface.training.subjects import SIDE, Subject, in_threads
+from crossface.training.subjects import Subject, in_threads
 
 _CHUNK = 128
 
@@ -22,10 +22,12 @@ class Corpus:
             return torch.tensor(np.array(values), dtype=torch.float32, device=device)
 
         self.device, self.paired = device, subjects[0].nir is not None
-        self.mesh = (tensor([s.mesh for s in subjects]) + tensor([0.5, 0.5, 0])) / (SIDE / 2)
+        self.mesh = (tensor([s.mesh for s in subjects]) + tensor([0.5, 0.5, 0])) / (HEAD_SIDE / 2)
         self.mesh[..., :2] -= 1
         self.rotation = tensor([head_rotation(s.mesh) for s in subjects])
         self.weights = tensor([s.weight for s in subjects])
+        numbers = {name: i for i, name in enumerate(sorted({s.identity for s in subjects}))}
+        self.people = tensor([numbers[s.identity] if s.identity else -1 for s in subjects])
         self.layers = torch.empty(
             len(subjects), LAYERS + self.paired, side, side, dtype=torch.uint8, device=device
         )
@@ -58,7 +60,7 @@ class Corpus:
 
 
 def _layers(subject: Subject, side: int) -> np.ndarray:
-    mesh = (subject.mesh + np.array([0.5, 0.5, 0])) * side / SIDE - (0.5, 0.5, 0)
+    mesh = (subject.mesh + np.array([0.5, 0.5, 0])) * side / HEAD_SIDE - (0.5, 0.5, 0)
     values = np.column_stack([UV, np.ones(POINTS), normals(mesh)[:, 2].clip(0, 1)])
     planes = [subject.colour, subject.person, subject.person, subject.seen]  # skin comes later
     planes = [cv2.resize(plane, (side, side), interpolation=cv2.INTER_AREA) for plane in planes]

@@ -1,5 +1,6 @@
 """The identity loss, Eq. 3: with a user's face embedder, or else with a hub backbone."""
 
+import zipfile
 from pathlib import Path
 
 import torch
@@ -9,6 +10,7 @@ from torch.nn import functional as F
 from crossface.errors import UsageError
 from crossface.faces.crops import crop_matrix
 from crossface.faces.topology import SHAPE
+from crossface.recognisers.lightcnn import load_lightcnn
 from crossface.training.backbones import VGG, hub_tensors
 from crossface.training.losses import face_part
 from crossface.training.simulation.fields import luma, sample
@@ -75,11 +77,15 @@ class EmbeddingDistance(nn.Module):
 
 
 def _from_file(path: Path) -> EmbeddingDistance:
-    from crossface.recognisers.lightcnn import load_lightcnn
-
-    if path.suffix.lower() != ".pt":
-        return EmbeddingDistance(load_lightcnn(path), "paper")
-    try:  # TorchScript has its own reader, which builds no arbitrary Python objects
+    members = []
+    if zipfile.is_zipfile(path):
+        with zipfile.ZipFile(path) as archive:
+            members = [Path(name).name for name in archive.namelist()]
+    if "constants.pkl" in members:  # TorchScript, whose reader builds no arbitrary Python objects
         return EmbeddingDistance(torch.jit.load(path, map_location="cpu").eval(), "arcface")
-    except (RuntimeError, ValueError) as error:
-        raise UsageError(f"{path} is not a TorchScript file; name LightCNN files .pth") from error
+    if "archive_format" in members or path.suffix.lower() == ".onnx":
+        raise UsageError(
+            f"{path} cannot be used: ONNX gives no gradients, and torch.export files are unpickled "
+            "when read; save the embedder with torch.jit.trace(model, example).save(path)"
+        )
+    return EmbeddingDistance(load_lightcnn(path), "paper")

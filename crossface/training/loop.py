@@ -20,6 +20,7 @@ from crossface.training.trainer import Trainer
 from crossface.weights.modules import export
 
 CHECKPOINT = "checkpoint.safetensors"
+RECORD = "run.json"
 _REPORT_EVERY = 2.0  # seconds
 _SHEET_COLUMNS = 12
 
@@ -86,6 +87,6 @@ def _save(trainer: Trainer, position: Position, out: Path) -> dict[str, float]:
     pixels = (sheet.clamp(0, 1) * 255).byte().permute(1, 2, 0).cpu().numpy()
     write(out / "sheets" / f"{position.step:07}.jpg", pixels, synthesised=True)
     record = {"version": 1, **asdict(position), "options": asdict(trainer.options)}
-    with atomic(out / "run.json") as temporary:
+    with atomic(out / RECORD) as temporary:
         temporary.write_text(json.dumps(record | {"validation": validation}, indent=1))
     return validation

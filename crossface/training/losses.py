@@ -1,5 +1,7 @@
 """PACH's losses, and the critic of its adversarial one."""
 
+from itertools import pairwise
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
@@ -35,7 +37,7 @@ class Critic(nn.Sequential):
     def __init__(self) -> None:
         widths = [3, 48, 96, 192, 192]
         layers: list[nn.Module] = []
-        for inputs, outputs in zip(widths, widths[1:], strict=False):
+        for inputs, outputs in pairwise(widths):
             layers += [nn.Conv2d(inputs, outputs, 4, 2, 1), nn.LeakyReLU(0.2, inplace=True)]
             nn.init.kaiming_normal_(layers[-2].weight, 0.2)  # type: ignore[arg-type]
         super().__init__(*layers, nn.Conv2d(widths[-1], 1, 3))

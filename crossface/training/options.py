@@ -1,7 +1,7 @@
 """The settings of one training run."""
 
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Self
 
 from crossface.errors import UsageError
 
@@ -21,6 +21,10 @@ class Options:
     adversarial: float = 0.01
     variation: float = 0.0
     texture_prior: bool = True
+
+    def changed(self, **changes: Any) -> Self:
+        """These options, with the changes that are not None."""
+        return replace(self, **{name: new for name, new in changes.items() if new is not None})
 
 
 PRESETS: dict[str, dict[str, Options]] = {
@@ -43,9 +47,8 @@ PRESETS: dict[str, dict[str, Options]] = {
 }
 
 
-def resolve(kind: str, preset: str, **changes: Any) -> Options:
-    """A preset's options, with the changes that are not None."""
+def preset_options(kind: str, preset: str) -> Options:
     if kind not in PRESETS.get(preset, {}):
         known = ", ".join(name for name, kinds in PRESETS.items() if kind in kinds)
         raise UsageError(f"{kind} has no preset {preset!r}; use one of {known}")
-    return replace(PRESETS[preset][kind], **{k: v for k, v in changes.items() if v is not None})
+    return PRESETS[preset][kind]

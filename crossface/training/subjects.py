@@ -10,10 +10,8 @@ import cv2
 import numpy as np
 
 from crossface.faces import main_face
-from crossface.faces.frame import HEAD_SPAN, Frame, cut, moved
-from crossface.images import read, to_heat, to_rgb8
-
-SIDE = 256
+from crossface.faces.frame import HEAD_SIDE, HEAD_SPAN, Frame, cut, moved
+from crossface.images import Source, is_colour_photo, name_of, read, to_heat, to_rgb8
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -21,7 +19,7 @@ Result = TypeVar("Result")
 
 @dataclass(frozen=True)
 class Subject:
-    """One face. The images are uint8, `SIDE` pixels square."""
+    """One face. The images are uint8, `HEAD_SIDE` pixels square."""
 
     colour: np.ndarray  # RGB
     person: np.ndarray
@@ -31,25 +29,30 @@ class Subject:
     weight: float = 1.0  # how often it is drawn
     nir: np.ndarray | None = None  # a real NIR picture of the person, in the same pose
 
+    @property
+    def is_colour(self) -> bool:
+        return bool((self.colour[::8, ::8, 0] != self.colour[::8, ::8, 2]).any())
 
-def framed(colour: np.ndarray, person: np.ndarray, mesh: np.ndarray, **facts: object) -> Subject:
+
+def framed(
+    colour: np.ndarray, person: np.ndarray, mesh: np.ndarray, identity: str = "", weight: float = 1
+) -> Subject:
     """The subject that a photograph, its person mask and its mesh show."""
-    matrix = Frame.of(mesh).matrix(SIDE, HEAD_SPAN)
+    matrix = Frame.of(mesh).matrix(HEAD_SIDE, HEAD_SPAN)
     return Subject(
-        cut(colour, matrix, SIDE, cv2.BORDER_REPLICATE),
-        cut(person, matrix, SIDE, cv2.BORDER_REPLICATE),
-        cut(np.full_like(person, 255), matrix, SIDE),
+        cut(colour, matrix, HEAD_SIDE, cv2.BORDER_REPLICATE),
+        cut(person, matrix, HEAD_SIDE, cv2.BORDER_REPLICATE),
+        cut(np.full_like(person, 255), matrix, HEAD_SIDE),
         moved(mesh, matrix).astype(np.float32),
-        **facts,  # type: ignore[arg-type]
+        identity,
+        weight,
     )
 
 
-def own_subject(
-    path: Path, *, landmarks: Path | None = None, identity: str = "", infrared: bool = False
-) -> Subject:
+def own_subject(image: Source, landmarks: Path | None = None, identity: str = "") -> Subject:
     """A user's image, labelled by the face model and, if given, by the user's landmarks."""
-    pixels = read(path)
-    face = main_face(pixels, name=str(path), landmarks=landmarks, precise=True)
+    pixels = read(image)
+    face = main_face(pixels, name=name_of(image), landmarks=landmarks, precise=True)
     person = cv2.warpAffine(
         0.5 + 0.5 * np.tanh(face.person.logits / 2),
         face.person.matrix,
@@ -57,9 +60,9 @@ def own_subject(
         flags=cv2.WARP_INVERSE_MAP | cv2.INTER_LINEAR,
         borderMode=cv2.BORDER_REPLICATE,
     )
-    colour = to_rgb8(to_heat(pixels) if infrared else pixels)
+    colour = to_rgb8(pixels if is_colour_photo(pixels) else to_heat(pixels))
     mesh = np.vstack([face.mesh, face.irises])
-    return framed(colour, (person * 255).astype(np.uint8), mesh, identity=identity)
+    return framed(colour, (person * 255).astype(np.uint8), mesh, identity)
 
 
 def in_threads(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:

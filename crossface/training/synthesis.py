@@ -8,6 +8,7 @@ from torch.nn import functional as F
 
 from crossface.faces.topology import CHEEKS
 from crossface.hallucination.generator import PATCH, Generator
+from crossface.hallucination.textures import texture_patch
 from crossface.training.corpus import Corpus
 from crossface.training.losses import Critic, picture_losses
 from crossface.training.options import Options
@@ -68,9 +69,9 @@ class SynthesisTask(Task):
         off = F.avg_pool2d(places, 2) + half(0.002, 0.01) * half.clouds(8, 2)
         uv_map = sample(heads.uv_map, off, mode="nearest")
         seen, cover = sample(torch.cat([heads.seen, heads.cover], 1), places).split(1, 1)
-        patch = (
-            _cheeks(heads) if self.options.texture_prior else torch.full_like(_cheeks(heads), 0.5)
-        )
+        patch = _cheeks(heads)
+        if not self.options.texture_prior:
+            patch[:] = patch.new_tensor(texture_patch(None, None, 0) / 255).permute(2, 0, 1)
         weight = (0.4 + 0.6 * seen + 3 * cover) * inside
         return Batch(nir * inside, uv_map, patch, colour, matte * inside, weight)
 
@@ -110,7 +111,7 @@ def _recoloured(heads: Heads) -> Heads:
 
 
 def _quality(heads: Heads) -> Tensor:
-    """How good an example of a portrait each is: sharp, evenly lit, of natural colour, and frontal."""
+    """How good a portrait each is: sharp, evenly lit, of natural colour, and frontal."""
     bare, grey = heads.bare_skin(), luma(heads.colour)
     skin, level = mean(heads.colour, bare) + 0.02, mean(grey, bare) + 0.02
     fine, coarse = (mean((grey - blur(grey, s)).abs(), heads.cover) for s in (0.003, 0.012))

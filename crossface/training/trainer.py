@@ -67,7 +67,8 @@ class Trainer:
         return {name: loss.detach() for name, loss in losses.items()}
 
     def _mixed(self) -> torch.autocast:
-        return torch.autocast(self.device.type, self.precision, enabled=self.on_cuda)
+        pays = self.on_cuda or torch.cpu._is_avx512_bf16_supported()
+        return torch.autocast(self.device.type, self.precision, enabled=pays)
 
     def _descend(self, optimiser: torch.optim.Optimizer, loss: Tensor, rate: float) -> None:
         (group,) = optimiser.param_groups

@@ -47,7 +47,7 @@ class Weights:
 
 
 def locate(kind: str, path: Location) -> Path:
-    """The file that `path` means: itself, the one in a training run's folder, or the bundled one."""
+    """The file that `path` means: itself, the one in a run's folder, or the bundled one."""
     found = FOLDER if path is None else Path(path)
     return found / f"{kind}.safetensors" if found.is_dir() else found
 

@@ -1,0 +1,31 @@
+"""Held-out faces for the simulators, labelled by the teacher."""
+
+import subprocess
+import tempfile
+from functools import cache
+from pathlib import Path
+
+import crossface.training
+from crossface.training.public_sets import PublicSets
+from tests.benchmarks.common import DATA, PEER_PYTHON
+
+
+@cache
+def public_sets():
+    """London and FairFace's `val`. Labelling takes 20 s, so the labels are kept between runs."""
+    home = Path(tempfile.gettempdir(), "crossface-benchmark")
+    labels = home / "labels.npz"
+    if not labels.exists():
+        for part in ("london", "fairface/val"):
+            link = home / part
+            link.parent.mkdir(parents=True, exist_ok=True)
+            link.unlink(missing_ok=True)
+            link.symlink_to((DATA / part).resolve())
+        teacher = Path(crossface.training.__file__).with_name("teacher.py")
+        subprocess.run([PEER_PYTHON, "-P", teacher, home, labels], check=True, capture_output=True)
+    return PublicSets(DATA, labels)
+
+
+def pixels(image):
+    """A 1- or 3-channel tensor as a uint8 array."""
+    return (image.clamp(0, 1) * 255).round().byte().permute(1, 2, 0).squeeze(2).contiguous().numpy()

@@ -1,0 +1,149 @@
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+from safetensors.torch import load_file, save_file
+from typer.testing import CliRunner
+
+import crossface
+from crossface import images, tables
+from crossface.cli import app
+from crossface.errors import UsageError
+from crossface.recognisers.lightcnn import LightCNN29
+from crossface.training.checkpoints import Position, load_checkpoint
+from crossface.training.identity import identity_loss
+from crossface.training.options import Options, preset_options
+from crossface.training.runs import run
+from crossface.training.sample import simulated_sample
+from crossface.training.sources import Source
+from crossface.weights import read_weights
+
+pytestmark = pytest.mark.filterwarnings("ignore:`torch.jit")
+
+
+@pytest.fixture(scope="module")
+def home(tmp_path_factory):
+    """Two "people" in CASIA's layout, and a small embedder, so that nothing is downloaded."""
+    home = tmp_path_factory.mktemp("training")
+    colour, nir, _ = simulated_sample()
+    (home / "protocols").mkdir()
+    for spectrum, image in (("VIS", colour), ("NIR", nir)):
+        for person, picture in (("00001", image), ("00002", image[:, ::-1])):
+            images.write(home / "s1" / spectrum / person / "001.png", picture)
+        lines = [f"s1\\{spectrum}\\{person}\\001.png\n" for person in ("00001", "00002")]
+        (home / f"protocols/{spectrum.lower()}_train_1.txt").write_text("".join(lines))
+    torch.manual_seed(0)
+    embedder = torch.nn.Sequential(torch.nn.Conv2d(3, 8, 16, 16), torch.nn.Flatten())
+    torch.jit.trace(embedder, torch.rand(1, 3, 112, 112)).save(str(home / "embedder.pt"))
+    return home
+
+
+def train(*arguments, status=0):
+    result = CliRunner().invoke(app, ["train", *map(str, arguments)])
+    assert result.exit_code == status, result.output
+    return result
+
+
+def quick(home, out):
+    return "--identity", home / "embedder.pt", "--steps", 2, "--batch", 2, "--out", out
+
+
+@pytest.mark.parametrize("data", [["s1/VIS"], ["s1/NIR", "s1/VIS"], [".", "--protocol=casia"]])
+def test_synthesis_makes_weights_that_hallucinate_uses(home, tmp_path, monkeypatch, data):
+    monkeypatch.chdir(home)
+    record = json.loads(train("synthesis", *data, *quick(home, tmp_path), "--json").stdout)
+    nir = home / "s1/NIR/00001/001.png"
+    tuned = crossface.hallucinate(nir, weights=record["outputs"]["weights"]).astype(int)
+    assert 0 < np.abs(tuned - crossface.hallucinate(nir)).mean() < 10
+    assert images.read(tmp_path / "sheets/0000002.jpg").shape == (3 * 256, 12 * 256, 3)
+    assert "--overwrite" in train("synthesis", *data, *quick(home, tmp_path), status=2).stderr
+
+
+def test_alignment_makes_weights_that_align_uses(home, tmp_path, astronaut):
+    train("alignment", home / "s1/NIR", home / "s1/VIS", *quick(home, tmp_path), "--preset=paper")
+    tuned = crossface.align(astronaut, frontal=True, weights=tmp_path).astype(int)
+    assert 0 < np.abs(tuned - crossface.align(astronaut, frontal=True)).mean() < 15
+
+
+def test_geometry_learns_a_users_own_landmarks(tmp_path):
+    thermal = simulated_sample()[2]
+    before = crossface.find_faces(thermal)[0].five_points
+    marks = before + np.array([[0, 0], [0, 0], [0, 0], [0, 8], [0, 8]])
+    images.write(tmp_path / "own/a.png", thermal)
+    tables.write_points(tmp_path / "own/a.csv", marks)
+    train("geometry", tmp_path / "own", "--steps", 25, "--batch", 8, "--out", tmp_path / "run")
+    after = crossface.find_faces(thermal, weights=tmp_path / "run")[0].five_points
+    assert np.abs(after - marks).sum() < 0.7 * np.abs(before - marks).sum()
+
+
+def test_a_broken_run_resumes_to_the_same_weights(home, tmp_path):
+    def started(name, **more):
+        source, options = Source(home / "s1/VIS"), Options(steps=2, batch=2)
+        identity = home / "embedder.pt"
+        return run(
+            "synthesis", source, options, tmp_path / name, identity=identity, device="cpu", **more
+        )
+
+    list(started("whole"))
+    next(report for report in started("broken", save_every=0) if report.step == 1)
+    assert [report.step for report in started("broken", resume=True)][-1] == 2
+    whole, broken = (read_weights("synthesis", tmp_path / n).tensors for n in ("whole", "broken"))
+    assert all(np.array_equal(whole[name], broken[name]) for name in whole)
+
+
+def test_two_processes_train_together(home, tmp_path):
+    arguments = ["train", "synthesis", home / "s1/VIS", "--device=cpu"]
+    launch = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2", "--no-python"]
+    launch += ["--rdzv-backend=c10d", "--rdzv-endpoint=127.0.0.1:0", "--local-addr=127.0.0.1"]
+    command = [*launch, Path(sys.executable).with_name("crossface"), *arguments]
+    command += quick(home, tmp_path / "two")
+    done = subprocess.run(list(map(str, command)), capture_output=True, text=True, timeout=200)
+    assert done.stdout.splitlines() == [str(tmp_path / "two/synthesis.safetensors")], done.stderr
+    train(*arguments[1:], *quick(home, tmp_path / "one"))
+    one, two = (load_file(tmp_path / name / "checkpoint.safetensors") for name in ("one", "two"))
+    gradients = "optimiser0/0.exp_avg"  # the second process's batches count too
+    assert (one[gradients] - two[gradients]).norm() > 0.2 * one[gradients].norm()
+
+
+def test_a_version_1_checkpoint_opens(tmp_path):
+    tensors = {"model/weight": torch.full((1, 1), 3.0), "optimiser0/0.step": torch.tensor(7.0)}
+    tensors |= {f"optimiser0/0.{slot}": torch.ones(1, 1) for slot in ("exp_avg", "exp_avg_sq")}
+    metadata = {"format": "crossface-checkpoint", "version": "1", "kind": "geometry"}
+    save_file(tensors, tmp_path / "c", metadata | {"position": '{"step": 7, "seconds": 1.5}'})
+    model = torch.nn.Linear(1, 1, bias=False)
+    optimiser = torch.optim.AdamW(model.parameters())
+    parts = {"model": model, "optimiser0": optimiser}
+    assert load_checkpoint(tmp_path / "c", "geometry", parts) == Position(7, 1.5)
+    assert (model.weight.item(), optimiser.state[model.weight]["step"]) == (3, 7)
+
+
+def test_lightcnn_gives_an_identity_loss_with_gradients(tmp_path):
+    torch.manual_seed(0)
+    torch.save({"state_dict": LightCNN29().state_dict()}, tmp_path / "lightcnn.pth.tar")
+    distance = identity_loss(tmp_path / "lightcnn.pth.tar")
+    fake, real = torch.rand(2, 1, 3, 256, 256)
+    assert distance(real, real) == 0
+    distance(fake.requires_grad_(), real).backward()
+    assert fake.grad[..., 100:160, 100:160].any()
+    assert not fake.grad[..., :40, :].any()  # above the crop
+
+
+def test_the_paper_preset_has_the_papers_settings():
+    one, two = (preset_options(kind, "paper") for kind in ("alignment", "synthesis"))
+    assert (one.pixel, one.identity, one.adversarial, one.rate, one.batch) == (1, 50, 1.5, 2e-4, 64)
+    assert (two.pixel, two.identity, two.adversarial, two.variation) == (1, 25, 0.75, 1e-5)
+    with pytest.raises(UsageError, match="no preset"):
+        preset_options("geometry", "paper")
+
+
+def test_people_who_do_not_pair_are_an_error(home, tmp_path):
+    images.write(tmp_path / "nir/stranger/a.png", images.read(home / "s1/NIR/00001/001.png"))
+    folders = tmp_path / "nir", home / "s1/VIS"
+    assert (
+        "no person has both"
+        in train("synthesis", *folders, *quick(home, tmp_path / "o"), status=1).stderr
+    )
