@@ -1,15 +1,18 @@
 """Worker processes, and the limits that keep them from oversubscribing the cores."""
 
+import ctypes
 import logging
 import multiprocessing
 import operator
 import os
 import queue
 import signal
+import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
+from multiprocessing import resource_tracker
 from multiprocessing.connection import Connection
 from typing import Any, TypeVar
 
@@ -48,6 +51,13 @@ def limit_threads(count: int) -> None:
     set_threads(count)
 
 
+def _keep_freed_memory() -> None:
+    """glibc returns each image's buffers to the kernel, and faulting them back in is slow."""
+    if sys.platform == "linux" and (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):
+        mallopt(-1, 128 << 20)  # M_TRIM_THRESHOLD
+        mallopt(-3, 16 << 20)  # M_MMAP_THRESHOLD
+
+
 class Worker:
     """A process that takes one call at a time, and is replaced if a call kills it."""
 
@@ -60,7 +70,8 @@ class Worker:
             context = multiprocessing.get_context("spawn")  # threads and CUDA do not survive a fork
             self._pipe, theirs = context.Pipe()
             process = context.Process(target=_serve, args=(theirs, self._threads), daemon=True)
-            process.start()
+            with _deaf_to_interrupts():
+                process.start()
             self._process = process
             theirs.close()
         try:
@@ -79,6 +90,20 @@ class Worker:
             process.terminate()
             process.join(5)
             self._process = None
+
+
+@contextmanager
+def _deaf_to_interrupts() -> Iterator[None]:
+    """A child started here inherits the mask, so Ctrl-C cannot break into its imports."""
+    if sys.platform == "win32":
+        yield
+        return
+    resource_tracker.ensure_running()  # whose own start would lift the mask
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
 def _serve(pipe: Connection, threads: int) -> None:
@@ -100,6 +125,7 @@ def _serve(pipe: Connection, threads: int) -> None:
     log.addHandler(QueueHandler(SimpleNamespace(put_nowait=pipe.send)))  # type: ignore[arg-type]
     try:
         limit_threads(threads)
+        _keep_freed_memory()
         while True:
             function, arguments = pipe.recv()
             try:
@@ -116,6 +142,7 @@ def local_workers(jobs: int | None, total: int | None) -> Iterator[list[Caller]]
     if total is not None and total < (2 if jobs else 2 * _ITEMS_PER_WORKER):
         if jobs:
             limit_threads(min(jobs, cores()))
+        _keep_freed_memory()
         yield [operator.call]
         return
     count = budget = min(jobs or cores(), cores())

@@ -86,6 +86,7 @@ def _align(
         pixels,
         box=box,
         landmarks=item.file("landmarks"),
+        precise=posed,
         weights=None if posed else weights,  # which then are the alignment network's
         device=device,
     )

@@ -97,7 +97,7 @@ def _check_size(height: int, width: int, name: str) -> None:
 
 def _decode(path: Path, visible: bool) -> np.ndarray:
     with path.open("rb") as file:
-        start = file.read(32)
+        start = file.peek(32)
         if not start:
             raise InputError(f"cannot read {path}: the file is empty")
         if start.startswith(b"\x93NUMPY"):
