@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from crossface import images
+from crossface import hallucination, images
 from crossface.errors import InputError, NoFaceError
 from crossface.evaluation.models import Models
 from crossface.evaluation.protocols import Fold
@@ -37,6 +37,7 @@ class _Embedder:
     models: Models
     aligned: bool
     skin_tone: int | None
+    synthesis: Path | None
 
     def __call__(self, job: _Job) -> _Embedded:
         result, embedder = _Embedded(), self.models.embedder()
@@ -71,14 +72,12 @@ class _Embedder:
         return face.crop(pixels, self.models.embedder().crop) if face else pixels
 
     def _hallucinated(self, pixels: np.ndarray, face: Face | None, job: _Job) -> np.ndarray:
-        from crossface.hallucination import hallucinate
-
-        return hallucinate(
-            pixels,
+        return hallucination.hallucinate(
+            images.named(pixels, job.path),
             job.texture,
             skin_tone=self.skin_tone,
             faces=[face or self._face(pixels, job.path)],
-            weights=self.models.weights,
+            weights=self.synthesis,
             device=self.models.device,
         )
 
@@ -90,6 +89,7 @@ def embed_folds(
     hallucinate: bool = True,
     textures: Sequence[Sample] | None = None,
     skin_tone: int | None = None,
+    synthesis: Path | None = None,
     aligned: bool = False,
     seed: int = 0,
     run: Runner = map,
@@ -97,10 +97,11 @@ def embed_folds(
     """Embed each image of the folds once.
 
     A probe's texture is drawn from `textures`, or else from the gallery, and never shows the
-    probe's person. `skin_tone` replaces both. `aligned` images are taken as finished crops.
+    probe's person. `skin_tone` replaces both, and `synthesis` the generator's bundled weights.
+    `aligned` images are taken as finished crops.
     """
     name = models.embedder().name  # a bad recogniser stops the run before any image is read
-    embedder = _Embedder(models, aligned, skin_tone)
+    embedder = _Embedder(models, aligned, skin_tone, synthesis)
     gallery = list(dict(sample for fold in folds for sample in fold.gallery).items())
     probes = list(dict(sample for fold in folds for sample in fold.probes).items())
     enrolled = list(run(embedder, [_Job(path) for path, _ in gallery]))

@@ -66,6 +66,8 @@ def _both_from_json(file: Path) -> tuple[np.ndarray, np.ndarray]:
             p.shape[1] in (2, 3) and p.ndim == 2 and np.isfinite(p).all() for p in (vis, ir)
         ):
             raise ValueError
+    except json.JSONDecodeError as error:
+        raise InputError(f"{file} is not JSON: {error}") from error
     except (ValueError, TypeError, LookupError, AttributeError, RecursionError) as error:
         raise InputError(f"{file} does not hold finite points of both images; {_LAYOUT}") from error
     return vis, ir

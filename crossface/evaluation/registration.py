@@ -14,7 +14,7 @@ from crossface.evaluation.models import Models
 from crossface.evaluation.pairs import Pair
 from crossface.evaluation.report import WORST, Case, Chart, Miss, Report, Runner, Table, figure
 from crossface.evaluation.trials import Examiner, Job, Trial
-from crossface.registration import METHODS
+from crossface.registration import METHODS, MIN_CONFIDENCE
 
 THRESHOLDS = np.arange(41) / 2  # of the recall curve, in pixels
 _COLUMNS = {
@@ -25,6 +25,7 @@ _COLUMNS = {
     "recall_2px": ("≤2 px", ".1%"),
     "recall_5px": ("≤5 px", ".1%"),
     "recall_10px": ("≤10 px", ".1%"),
+    "refusal_rate": ("refused", ".0%"),
     "failure_rate": ("failed", ".0%"),
 }
 _PEOPLE_CHARTED = 11
@@ -117,6 +118,7 @@ def _measured(trials: Sequence[Trial]) -> dict[str, Any]:
     reached = np.sort(errors[~failed].round(6))  # rounded, so that exactly 5 px is within 5
     recall = np.searchsorted(reached, THRESHOLDS, side="right") / len(errors)
     metrics |= {f"recall_{px}px": np.interp(px, THRESHOLDS, recall) for px in (2, 5, 10)}
+    metrics["refusal_rate"] = np.mean([trial.confidence < MIN_CONFIDENCE for trial in trials])
     metrics["failure_rate"] = np.mean([bool(trial.failure) for trial in trials])
     return {"metrics": {name: float(value) for name, value in metrics.items()}, "recall": recall}
 
@@ -148,6 +150,7 @@ def _item(trial: Trial) -> dict[str, Any]:
         "points": len(trial.errors),
         "eye_distance": trial.eye_distance,
         **_measured([trial])["metrics"],
+        "confidence": None if trial.failure or trial.method == "none" else trial.confidence,
         "miss": trial.failure,
     }
 
@@ -185,6 +188,8 @@ def _notes(trials: list[Trial], pairs: int, warps: int) -> Iterator[str]:
         yield "Any misalignment of the pairs themselves counts as error."
     else:
         yield f"{pairs:,} pairs with landmarks. {units}"
+    if any(trial.confidence < MIN_CONFIDENCE for trial in trials):
+        yield "Results that `register` would refuse for their low confidence are scored as they are."
     if any(trial.failure for trial in trials):
         yield "A failed pair has the error of no registration, and none of its points is recalled."
     if eyeless := len({t.job.pair.name for t in trials if np.isnan(t.eye_distance)}):

@@ -28,6 +28,7 @@ class Trial(NamedTuple):
     method: str
     errors: np.ndarray  # in thermal pixels, one a point
     eye_distance: float  # NaN where no face shows it
+    confidence: float  # the method's own
     failure: str | None  # the errors are then those of no registration
 
 
@@ -52,7 +53,8 @@ class Examiner:
                 for method in self.methods:
                     match, failure = self._register(problem, method)
                     errors = np.linalg.norm(match.transform(problem.moving) - problem.truth, axis=1)
-                    trials.append(Trial(job, index, method, errors, problem.eye_distance, failure))
+                    found = errors, problem.eye_distance, match.confidence, failure
+                    trials.append(Trial(job, index, method, *found))
         except InputError as error:
             return Miss(str(job.pair.vis), str(error), True)
         return trials
@@ -76,8 +78,16 @@ class Examiner:
         vis, ir, failure = problem.vis, problem.ir, None
         if method != "none":
             try:
-                weights, device = self.models.weights, self.models.device
-                return register(vis, ir, method=method, weights=weights, device=device), None
+                # A doubtful result is scored too: refusing hard pairs must not improve the mean.
+                match = register(
+                    vis,
+                    ir,
+                    method=method,
+                    min_confidence=0,
+                    weights=self.models.weights,
+                    device=self.models.device,
+                )
+                return match, None
             except (RegistrationError, NoFaceError) as error:
                 failure = str(error)
         scale = np.divide(vis.shape[1::-1], ir.shape[1::-1])  # one frame stretched over the other

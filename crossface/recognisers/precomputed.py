@@ -1,17 +1,21 @@
 """Embeddings that another program computed."""
 
 import os
+import re
 import zipfile
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import takewhile
 from pathlib import Path, PurePosixPath
 
 import numpy as np
 
+from crossface import images
 from crossface.errors import InputError
-from crossface.tables import read_rows, to_number
+from crossface.tables import Row, read_rows, to_number
 
 SUFFIXES = (".npz", ".npy", ".csv", ".tsv", ".txt")
+_LABEL = re.compile("(person|subject|identity|label|class)([ _]?id)?|id|index|", re.IGNORECASE)
 _LAYOUT = "save np.savez(file, embeddings=N x D numbers, paths=N strings, people=N labels)"
 
 
@@ -88,17 +92,33 @@ def _first(arrays: dict[str, np.ndarray], *keys: str) -> np.ndarray | None:
 
 
 def _from_table(file: Path) -> Embeddings:
-    names: list[str] = []
-    vectors: list[np.ndarray] = []
-    for line, (name, *cells), _ in read_rows(file):
-        values = [to_number(cell) for cell in cells]
-        numeric = len(values) > 1 and None not in values
-        if not vectors and (not numeric or values == list(range(len(values)))):
-            continue  # a title or a header
-        if not numeric or (vectors and len(values) != len(vectors[0])):
-            raise InputError(f"{file}, line {line}: expected a path and {len(vectors[0])} numbers")
-        names.append(name)
-        vectors.append(np.array(values))
-    if not vectors:
+    def numbers(row: Row) -> list[float | None]:
+        return [to_number(cell) for cell in row.cells]
+
+    def is_heading(row: Row) -> bool:
+        found = [value for value in numbers(row) if value is not None]
+        counted = row.cells[0].lower() in ("", "path", "name") and found == list(range(len(found)))
+        return counted or not (found or row.cells[0].lower().endswith(tuple(images.SUFFIXES)))
+
+    rows = read_rows(file)
+    headings = list(takewhile(is_heading, rows))
+    header = headings[-1].cells if headings else []
+    rows = [row for row in rows[len(headings) :] if row.cells != header]
+    # The values are in the columns that hold any number, unless the header says they are labels.
+    labels = {i for i, title in enumerate(header) if _LABEL.fullmatch(title)}
+    numeric = {i for row in rows[:20] for i, v in enumerate(numbers(row)) if v is not None}
+    columns = sorted(numeric - labels)
+    texts = [i for i in range(len(rows[0].cells)) if i not in numeric] if rows else []
+    if len(columns) < 2 or not texts:
         raise InputError(f"{file} holds no embeddings; each line is a path and then its values")
-    return Embeddings(file, np.stack(vectors), names)
+    name = max(texts, key=lambda i: len({"".join(row.cells[i : i + 1]) for row in rows}))
+    vectors = np.empty((len(rows), len(columns)))
+    for vector, row in zip(vectors, rows, strict=True):
+        values = [value for i, value in enumerate(numbers(row)) if i in numeric and i not in labels]
+        if len(values) < len(columns) or None in values or len(row.cells) <= name:
+            raise InputError(f"{file}, line {row.line}: expected a path and {len(columns)} numbers")
+        vector[:] = values
+    whole = (vectors == vectors.round()).all(axis=0)
+    if not header and len(columns) > 8 and whole.sum() == 1 and (whole[0] or whole[-1]):
+        raise InputError(f"{file} has one column of whole numbers; if it is `person`, add a header")
+    return Embeddings(file, vectors, [row.cells[name] for row in rows])

@@ -23,7 +23,8 @@ def blank_pairs(evaluate, monkeypatch):
     def register(vis, ir, method, **_):
         if method == "cpd":
             raise RegistrationError("no edges")
-        return Registration(vis.shape, ir.shape, np.array([[1.0, 0, -3], [0, 1, -4]]))
+        shift = np.array([[1.0, 0, -3], [0, 1, -4]])
+        return Registration(vis.shape, ir.shape, shift, confidence=0.1)
 
     monkeypatch.setattr(trials, "register", register)
     monkeypatch.setattr(Models, "faces", lambda *_: [])
@@ -67,6 +68,7 @@ def test_errors_at_landmarks(evaluate, layout):
             "recall_2px": 1 / 3,
             "recall_5px": 2 / 3,
             "recall_10px": 1,
+            "refusal_rate": 1,
             "failure_rate": 0,
         }
     )
@@ -109,6 +111,8 @@ def test_known_warps_are_seeded_and_their_inverse_is_perfect(evaluate, monkeypat
     applied, displace = [], known_warps.displace
 
     class Undo:
+        confidence = 1
+
         def transform(self, points):
             return applied[-1][1].inverse(points)
 

@@ -162,17 +162,22 @@ def test_the_default_is_checked_and_cached(tmp_path, monkeypatch):
     assert hub.fetch_sface() == file
 
 
-NAMES = ["vis\\ann\\1.png", "nir/ann/1.png", "2"]
+NAMES = ["vis\\ann\\1.png", "nir/ann/1.png", "bob/2"]
 VECTORS = [[1.5, 0], [0, 2], [3, 4]]
 
 
-@pytest.mark.parametrize("form", ["columns", "keys", "csv", "semicolons"])
+@pytest.mark.parametrize("form", ["columns", "keys", "csv", "semicolons", "labelled"])
 def test_precomputed_forms(tmp_path, form):
     file = tmp_path / ("e.npz" if form in ("columns", "keys") else "e.csv")
     if form == "columns":
         np.savez(file, embeddings=VECTORS, paths=NAMES)
     elif form == "keys":
         np.savez(file, **dict(zip(["vis/ann/1.png", *NAMES[1:]], VECTORS, strict=True)))
+    elif form == "labelled":
+        rows = [
+            f"{x},{y},7,{n}\n" for n, (x, y) in zip([*NAMES[:2], "2.png"], VECTORS, strict=True)
+        ]
+        file.write_text("Features\nf0,f1,person,image\n" + "".join(rows))
     else:
         text = "path,0,1\n" + "".join(
             f"{n},{x},{y}\n" for n, (x, y) in zip(NAMES, VECTORS, strict=True)
@@ -192,6 +197,9 @@ def test_precomputed_faults(tmp_path):
     np.savez(tmp_path / "e.npz", embeddings=[[1, 0]], paths=np.array([Path("a")]))
     with pytest.raises(InputError, match="cannot read embeddings"):
         read_embeddings(tmp_path / "e.npz")
+    (tmp_path / "e.csv").write_text("a.png,7" + ",0.5" * 128)
+    with pytest.raises(InputError, match="add a header"):
+        read_embeddings(tmp_path / "e.csv")
     (tmp_path / "e.csv").write_text("a.png,1,2\nb.png,1\n")
     with pytest.raises(InputError, match="line 2"):
         read_embeddings(tmp_path / "e.csv")

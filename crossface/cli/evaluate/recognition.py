@@ -111,10 +111,11 @@ def recognition(
 
             features = embed_folds(
                 folds,
-                Models(recogniser, preprocess.lower(), weights, device),
+                Models(recogniser, preprocess.lower(), device=device),
                 hallucinate=hallucinate,
                 textures=read_samples(texture) if texture else None,
                 skin_tone=skin_tone,
+                synthesis=weights,
                 aligned=aligned,
                 seed=seed,
                 run=session.run,
