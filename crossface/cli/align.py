@@ -8,12 +8,14 @@ from typer import Argument, Option
 
 from crossface.batch.items import PREVIEW, Item, Result, Writers
 from crossface.cli import options
-from crossface.cli.batches import Batch
+from crossface.cli.batches import Batch, with_batch_options
 from crossface.cli.terminal import input_lines
 from crossface.errors import UsageError
 
 
+@with_batch_options
 def align(
+    batch: Batch,
     faces: Annotated[
         list[Path] | None,
         Argument(help="Images of any spectrum: files, folders, a list file, or -."),
@@ -35,16 +37,8 @@ def align(
     landmarks: Annotated[Path | None, options.landmarks_option("the face")] = None,
     weights: options.Weights = None,
     device: options.Device = "auto",
-    image_format: options.Format = None,
-    as_json: options.Json = False,
-    overwrite: options.Overwrite = False,
-    resume: options.Resume = False,
-    jobs: options.Jobs = None,
-    shard: options.Shard = None,
-    cluster: options.Cluster = None,
-    quiet: options.Quiet = False,
 ) -> None:
-    """Write a canonical crop of the largest face, or give it another pose.
+    """Crop the largest face, or give it another pose.
 
     With --json, each record holds every face's box, score, mesh, uncertainty, pose and silhouette.
 
@@ -67,9 +61,8 @@ def align(
         device=device,
     )
     items = single_items(faces or [], input_lines(), Path(out))
-    suffixes = {"image": f".{image_format or 'png'}"} | ({"preview": PREVIEW} if preview else {})
-    batch = Batch("align", out, as_json, overwrite, resume, jobs, shard, cluster, quiet)
-    batch.run(task, with_files(items, landmarks=landmarks, to=to), lambda _: suffixes)
+    suffixes = {"image": batch.suffix} | ({"preview": PREVIEW} if preview else {})
+    batch.run("align", out, task, with_files(items, landmarks=landmarks, to=to), lambda _: suffixes)
 
 
 def _align(

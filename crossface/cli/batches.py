@@ -6,29 +6,40 @@ from collections import Counter
 from collections.abc import Callable, Iterable
 from contextlib import closing, nullcontext
 from dataclasses import dataclass
+from functools import wraps
+from inspect import Signature, signature
 from pathlib import Path
+from typing import Any
 
 import typer
 
 from crossface.batch.items import Item, Task
+from crossface.cli import options
 from crossface.cli.terminal import emit, progress, say
 from crossface.errors import UsageError
 
 
 @dataclass(frozen=True)
 class Batch:
-    title: str
-    out: str
-    as_json: bool
-    overwrite: bool
-    resume: bool
-    jobs: int | None
-    shard: str | None
-    cluster: str | None
-    quiet: bool
+    """The options that every batch command has."""
+
+    image_format: options.Format = None
+    as_json: options.Json = False
+    overwrite: options.Overwrite = False
+    resume: options.Resume = False
+    jobs: options.Jobs = None
+    shard: options.Shard = None
+    cluster: options.Cluster = None
+    quiet: options.Quiet = False
+
+    @property
+    def suffix(self) -> str:
+        return f".{self.image_format or 'png'}"
 
     def run(
         self,
+        title: str,
+        out: str,
         task: Task,
         items: Iterable[Item],
         suffixes: Callable[[Item], dict[str, str]],
@@ -40,7 +51,7 @@ class Batch:
 
         if self.overwrite and self.resume:
             raise UsageError("--overwrite redoes finished items and --resume skips them; pick one")
-        destination = Destination(self.out, suffixes, self.overwrite, self.resume)
+        destination = Destination(out, suffixes, self.overwrite, self.resume)
         destination.protect(path for path in also_read if path)
         if isinstance(items, list):
             destination.protect(path for item in items for path in item.paths)
@@ -50,7 +61,7 @@ class Batch:
         silent = self.quiet or total == 1
         counts, start = Counter[str](), time.perf_counter()
         with (
-            nullcontext(str) if silent else progress(self.title, total) as advance,
+            nullcontext(str) if silent else progress(title, total) as advance,
             closing(run(task, items, destination, jobs=self.jobs, cluster=self.cluster)) as records,
         ):
             for record in records:
@@ -68,9 +79,23 @@ class Batch:
             tally = ", ".join(
                 f"{counts[status]} {status}" for status in ("ok", "skipped", "failed")
             )
-            say(f"{self.title}: {tally} in {time.perf_counter() - start:.1f} s")
+            say(f"{title}: {tally} in {time.perf_counter() - start:.1f} s")
         if counts["failed"]:
             raise typer.Exit(1)
+
+
+def with_batch_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Show Typer the fields of `Batch` in place of a command's first parameter."""
+    shared = signature(Batch).parameters
+    parameters = [*list(signature(command).parameters.values())[1:], *shared.values()]
+
+    @wraps(command)
+    def expanded(**values: Any) -> None:
+        command(Batch(**{name: values.pop(name) for name in shared}), **values)
+
+    expanded.__signature__ = Signature(parameters)  # type: ignore[attr-defined]
+    expanded.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    return expanded
 
 
 def _shard(text: str) -> tuple[int, int]:

@@ -26,15 +26,15 @@ def demo(
     overwrite: options.Overwrite = False,
     resume: options.Resume = False,
 ) -> None:
-    """Run everything on a simulated sample, and write one picture that shows it.
+    """Show everything on a simulated sample, in one picture.
 
     \b
     Example:
       crossface demo --out demo/
     """
-    batch = Batch("demo", out, as_json, overwrite, resume, None, None, None, quiet=False)
+    batch = Batch(as_json=as_json, overwrite=overwrite, resume=resume)
     sample = Item((Path("skimage.data.astronaut"),), "demo")
-    batch.run(partial(_demo, device=device), [sample], lambda _: {"image": ".png"})
+    batch.run("demo", out, partial(_demo, device=device), [sample], lambda _: {"image": ".png"})
 
 
 def _demo(_: Item, *, device: str) -> Result:

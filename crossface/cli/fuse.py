@@ -7,11 +7,13 @@ from typer import Option
 
 from crossface.batch.items import Item, Result
 from crossface.cli import options, pairs
-from crossface.cli.batches import Batch
+from crossface.cli.batches import Batch, with_batch_options
 from crossface.errors import UsageError
 
 
+@with_batch_options
 def fuse(
+    batch: Batch,
     vis: pairs.Visible = None,
     ir: pairs.Thermal = None,
     out: options.Out = "fused/",
@@ -40,16 +42,8 @@ def fuse(
     ir_landmarks: pairs.IrLandmarks = None,
     weights: options.Weights = None,
     device: options.Device = "auto",
-    image_format: options.Format = None,
-    as_json: options.Json = False,
-    overwrite: options.Overwrite = False,
-    resume: options.Resume = False,
-    jobs: options.Jobs = None,
-    shard: options.Shard = None,
-    cluster: options.Cluster = None,
-    quiet: options.Quiet = False,
 ) -> None:
-    """Register a visible and a thermal image, then fuse them into one.
+    """Register a visible and a thermal image, then fuse them.
 
     \b
     Examples:
@@ -77,8 +71,7 @@ def fuse(
         vis_landmarks=vis_landmarks,
         ir_landmarks=ir_landmarks,
     )
-    batch = Batch("fuse", out, as_json, overwrite, resume, jobs, shard, cluster, quiet)
-    batch.run(task, items, lambda _: {"image": f".{image_format or 'png'}"}, [manifest])
+    batch.run("fuse", out, task, items, lambda _: {"image": batch.suffix}, [manifest])
 
 
 def _fuse(item: Item, *, aligned: bool, look: dict[str, Any], **settings: Any) -> Result:

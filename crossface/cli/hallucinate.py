@@ -10,12 +10,14 @@ from typer import Argument, Option
 
 from crossface.batch.items import Item, Result
 from crossface.cli import options
-from crossface.cli.batches import Batch
+from crossface.cli.batches import Batch, with_batch_options
 from crossface.cli.terminal import input_lines
 from crossface.errors import UsageError
 
 
+@with_batch_options
 def hallucinate(
+    batch: Batch,
     nir: Annotated[
         list[Path] | None, Argument(help="NIR images: files, folders, a list file, or -.")
     ] = None,
@@ -36,14 +38,6 @@ def hallucinate(
     landmarks: Annotated[Path | None, options.landmarks_option("the face")] = None,
     weights: options.Weights = None,
     device: options.Device = "auto",
-    image_format: options.Format = None,
-    as_json: options.Json = False,
-    overwrite: options.Overwrite = False,
-    resume: options.Resume = False,
-    jobs: options.Jobs = None,
-    shard: options.Shard = None,
-    cluster: options.Cluster = None,
-    quiet: options.Quiet = False,
 ) -> None:
     """Turn NIR faces into colour, at the same size and place.
 
@@ -76,8 +70,7 @@ def hallucinate(
         device=device,
     )
     items = with_files(single_items(nir or [], input_lines(), Path(out)), landmarks=landmarks)
-    batch = Batch("hallucinate", out, as_json, overwrite, resume, jobs, shard, cluster, quiet)
-    batch.run(task, items, lambda _: {"image": f".{image_format or 'png'}"}, textures)
+    batch.run("hallucinate", out, task, items, lambda _: {"image": batch.suffix}, textures)
 
 
 def _hallucinate(item: Item, *, seed: int, vary: bool, **settings: Any) -> Result:

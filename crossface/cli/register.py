@@ -8,11 +8,13 @@ from typer import Option
 
 from crossface.batch.items import CHECKERBOARD, TRANSFORM, Item, Result, Writers
 from crossface.cli import options, pairs
-from crossface.cli.batches import Batch
+from crossface.cli.batches import Batch, with_batch_options
 from crossface.errors import InputError, UsageError
 
 
+@with_batch_options
 def register(
+    batch: Batch,
     vis: pairs.Visible = None,
     ir: pairs.Thermal = None,
     out: options.Out = "registered/",
@@ -30,16 +32,8 @@ def register(
     ir_landmarks: pairs.IrLandmarks = None,
     weights: options.Weights = None,
     device: options.Device = "auto",
-    image_format: options.Format = None,
-    as_json: options.Json = False,
-    overwrite: options.Overwrite = False,
-    resume: options.Resume = False,
-    jobs: options.Jobs = None,
-    shard: options.Shard = None,
-    cluster: options.Cluster = None,
-    quiet: options.Quiet = False,
 ) -> None:
-    """Warp a visible image onto the thermal grid, or one point set onto another.
+    """Warp visible onto thermal, or one point set onto another.
 
     Writes the result, its transform and, for images, a checkerboard to look at.
 
@@ -55,8 +49,8 @@ def register(
         suffix = item.inputs[0].suffix.lower()
         if _holds_points(item.inputs[0]):
             return {"points": suffix, "transform": TRANSFORM}
-        if image_format or suffix not in (".tif", ".tiff", ".npy"):  # which may hold floats
-            suffix = f".{image_format or 'png'}"
+        if batch.image_format or suffix not in (".tif", ".tiff", ".npy"):  # which may hold floats
+            suffix = batch.suffix
         if _only_warps(item):
             return {"image": suffix}
         return {"image": suffix, "transform": TRANSFORM, "checkerboard": CHECKERBOARD}
@@ -83,8 +77,7 @@ def register(
         vis_landmarks=vis_landmarks,
         ir_landmarks=ir_landmarks,
     )
-    batch = Batch("register", out, as_json, overwrite, resume, jobs, shard, cluster, quiet)
-    batch.run(task, items, suffixes, [manifest])
+    batch.run("register", out, task, items, suffixes, [manifest])
 
 
 def _holds_points(path: Path) -> bool:

@@ -136,7 +136,7 @@ def loop(case, count):
 
 
 def measure(call, repeats=1, **env):
-    """Median wall seconds, the peak MB of the largest process, and what was printed."""
+    """Median wall seconds, the peak MB of the largest process, and its output."""
     times = []
     for _ in range(repeats):
         shutil.rmtree("out", ignore_errors=True)
