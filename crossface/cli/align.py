@@ -18,7 +18,9 @@ def align(
     batch: Batch,
     faces: Annotated[
         list[Path] | None,
-        Argument(help="Images of any spectrum: files, folders, a list file, or -."),
+        Argument(
+            metavar="[PATH]...", help="Images of any spectrum: files, folders, a list file, or -."
+        ),
     ] = None,
     out: options.Out = "aligned/",
     crop: Annotated[
@@ -53,7 +55,7 @@ def align(
         raise UsageError("--to and --frontal both choose the pose; give one")
     task = partial(
         _align,
-        describe=as_json,
+        describe=batch.as_json,
         crop=options.crop_kind(crop),
         frontal=frontal,
         box=options.box_of(box),
