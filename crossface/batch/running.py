@@ -8,7 +8,7 @@ from typing import Any
 
 from crossface.batch.items import Item, Task
 from crossface.batch.outputs import Destination, Paths, names_a_file, write_all
-from crossface.batch.workers import Caller, WorkerDied, local_workers, spread
+from crossface.batch.workers import Caller, WorkerDied, local_workers, spread, steady_blas
 from crossface.errors import CrossfaceError, UsageError
 
 Record = dict[str, Any]
@@ -34,6 +34,7 @@ def run(
     total = len(items) if isinstance(items, list) else None
     if names_a_file(destination.out) and total and total > 1:
         raise UsageError(f"--out {destination.out} is one file, for {total} results; give a folder")
+    steady_blas()
     planned = (_plan(item, destination) for item in items)
     if cluster:
         from crossface.batch.cluster import cluster_workers

@@ -36,17 +36,22 @@ def cores() -> int:
     return cpu_count()
 
 
+def steady_blas() -> None:
+    """One BLAS thread. Its sums round by the thread count, and results must not follow --jobs."""
+    from threadpoolctl import threadpool_limits
+
+    os.environ.update(OPENBLAS_NUM_THREADS="1", MKL_NUM_THREADS="1")  # for those that load later
+    threadpool_limits(1, "blas")
+
+
 def limit_threads(count: int) -> None:
     """Hold every numerical library in this process to `count` threads."""
-    for pool in ("OMP", "OPENBLAS", "MKL"):  # for libraries that load later
-        os.environ[f"{pool}_NUM_THREADS"] = str(count)
-
     import cv2
-    from threadpoolctl import threadpool_limits
 
     from crossface.weights import set_threads
 
-    threadpool_limits(count)
+    steady_blas()
+    os.environ["OMP_NUM_THREADS"] = str(count)
     cv2.setNumThreads(count)
     set_threads(count)
 
