@@ -14,7 +14,7 @@ from crossface.errors import InputError, NoFaceError
 from crossface.evaluation.models import Models
 from crossface.evaluation.protocols import Fold
 from crossface.evaluation.recognition import Features
-from crossface.evaluation.report import Miss, Runner
+from crossface.evaluation.report import Miss, Runner, counted
 from crossface.evaluation.samples import Sample, person_key
 from crossface.faces import Face
 
@@ -122,10 +122,10 @@ def embed_folds(
     nir = {path for path, _ in probes if hallucinate and results[path].spectrum == "mono"}
     notes = []
     if hallucinate and (others := len(read) - len(nir)):
-        notes.append(f"{others} of {len(probes)} probes are not NIR, so were not hallucinated.")
+        notes.append(f"Not NIR, and so not hallucinated: {counted(others, 'probe')}.")
     if skin_tone is None and (lacking := len(nir - set(drawn))):
         notes.append(
-            f"{lacking} probes took the default skin tone: no other person gave a texture."
+            f"{counted(lacking, 'probe')} took the default skin tone, for want of a texture."
         )
     width = next((len(r.vectors["raw"]) for r in results.values() if r.vectors), 1)
 

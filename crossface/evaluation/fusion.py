@@ -13,7 +13,7 @@ from crossface import images
 from crossface.errors import InputError, RegistrationError
 from crossface.evaluation.fusion_metrics import LOWER_IS_BETTER, METRICS, score_fusion
 from crossface.evaluation.models import Models
-from crossface.evaluation.pairs import Pair, faces_apart, namesakes
+from crossface.evaluation.pairs import Pair, look_aligned, namesakes
 from crossface.evaluation.report import (
     WORST,
     Case,
@@ -22,6 +22,7 @@ from crossface.evaluation.report import (
     Report,
     Runner,
     Table,
+    counted,
     figure,
     means,
 )
@@ -74,7 +75,7 @@ def _default_is_missing(models: Models) -> str | None:
 @dataclass(frozen=True)
 class _Scorer:
     models: Models
-    aligned: bool
+    register: str  # "never", "always", or "unequal" for pairs of two sizes
 
     def __call__(self, job: _Job) -> _Scored | Miss:
         try:
@@ -104,9 +105,9 @@ class _Scorer:
     def _sources(self, pair: Pair) -> tuple[np.ndarray, np.ndarray, list[Face], list[Face], bool]:
         """The images on one grid and their faces, registered as `fuse` does where they need it."""
         vis, ir = pair.read()
-        seen, felt = self.models.faces(vis), self.models.faces(ir)
-        if self.aligned or (vis.shape[:2] == ir.shape[:2] and not faces_apart(seen, felt)):
-            return vis, ir, seen, felt, False
+        felt, equal = self.models.faces(ir), vis.shape[:2] == ir.shape[:2]
+        if self.register == "never" or (equal and self.register == "unequal"):
+            return vis, ir, self.models.faces(vis), felt, False
         from crossface.registration import register
 
         match = register(vis, ir, weights=self.models.weights, device=self.models.device)
@@ -124,7 +125,7 @@ def evaluate_fusion(
 ) -> Report:
     """Score each of `fused`, a folder of one method's results, on the pairs that all of them hold.
 
-    Unless `aligned`, a pair whose sizes differ or whose faces lie apart is registered first.
+    Unless `aligned`, pairs of two sizes are registered first, and all if their faces lie apart.
     """
     settings = {"convention": "VIFB"}
     if models.recogniser:
@@ -140,7 +141,8 @@ def evaluate_fusion(
         for folder in fused
     }
     jobs = [_Job(p, {method: files.get(p.vis) for method, files in found.items()}) for p in pairs]
-    scorer = _Scorer(models, aligned)
+    when = "never" if aligned else "unequal" if look_aligned(pairs, models) else "always"
+    scorer = _Scorer(models, when)
     outcomes = list(run(scorer, jobs))
     misses = [outcome for outcome in outcomes if isinstance(outcome, Miss)]
     done = [(job, o) for job, o in zip(jobs, outcomes, strict=True) if isinstance(o, _Scored)]
@@ -203,10 +205,10 @@ def _chart(results: dict[str, Any], name: str) -> Chart:
 
 
 def _notes(done: list[_Scored], main: str) -> Iterator[str]:
-    yield f"Means over {len(done):,} pairs, in VIFB's convention. Higher is better unless marked ↓."
+    yield f"Means over {counted(len(done), 'pair')} in VIFB's convention. ↓ marks lower as better."
     faces = sum("thermal_correlation" in scored.scores[main] for scored in done)
     if 0 < faces < len(done):
-        yield f"The face measures come from the {faces:,} pairs that show a face."
+        yield f"The face measures come from {counted(faces, 'pair')} with a face."
     if registered := sum(scored.registered for scored in done):
-        yield f"{registered:,} pairs were not aligned, and were registered first."
+        yield f"Not aligned, and so registered first: {counted(registered, 'pair')}."
     yield from dict.fromkeys(scored.note for scored in done if scored.note)

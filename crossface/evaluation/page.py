@@ -12,7 +12,7 @@ from matplotlib.ticker import FuncFormatter, MaxNLocator
 from PIL import Image
 
 from crossface import __version__
-from crossface.evaluation.report import Case, Chart, Report, Table
+from crossface.evaluation.report import PICTURE, Case, Chart, Report, Table
 from crossface.files import atomic
 
 # Okabe and Ito's colours, which stay apart under colour blindness.
@@ -30,6 +30,8 @@ th { position: sticky; top: 0; background: #fff } tr > :first-child { text-align
 .row { display: flex; flex-wrap: wrap; gap: .3rem .8rem } figure { margin: 0 }
 img { max-width: 100%; display: block } .chart { width: 33rem; max-width: 100% }
 figcaption { font-size: .85rem; color: #555 } .case figcaption { width: 0; min-width: 100% }
+.case img { min-width: 10rem } .chart { display: flex; flex-direction: column-reverse }
+.chart figcaption { text-align: center; font-weight: 600 }
 .key { border-left: 1.2em solid; padding: 0 1em 0 .4em } dt { font-weight: 600 }
 dl { display: grid; grid-template-columns: max-content 1fr; gap: .2rem 1rem } dd { margin: 0 }
 """
@@ -99,7 +101,8 @@ def _chart(chart: Chart, colours: dict[str, str]) -> str:
     axes = figure.subplots()
     for name, (x, y) in chart.lines.items():
         marker = "o" if chart.style == "points" and len(x) <= 50 else None
-        axes.plot(x, y, color=colours[name], marker=marker, markersize=3.5, clip_on=False)
+        steps = "steps-post" if chart.style == "log" else "default"
+        axes.plot(x, y, color=colours[name], marker=marker, markersize=3.5, drawstyle=steps)
     axes.set(xlabel=chart.x_label, ylabel=chart.y_label)
     if chart.style == "log":
         axes.set_xscale("log")
@@ -121,6 +124,6 @@ def _case(case: Case) -> str:
 
 def _jpeg(rgb: np.ndarray) -> io.BytesIO:
     picture, content = Image.fromarray(rgb), io.BytesIO()
-    picture.thumbnail((360, 360))
+    picture.thumbnail((PICTURE, PICTURE))
     picture.save(content, "JPEG", quality=88, subsampling=0)
     return content

@@ -2,16 +2,19 @@
 
 import os
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
 from crossface import images
-from crossface.errors import UsageError
+from crossface.errors import InputError, UsageError
+from crossface.evaluation.models import Models
 from crossface.faces import Face
 
-_ALIGNED_WITHIN = 0.2  # eye distances; the face model's own error across spectra is under half
+_ALIGNED_WITHIN = 0.2  # eye distances, well above the face model's error across spectra
+_SAMPLE = 16
 
 
 class Pair(NamedTuple):
@@ -53,11 +56,21 @@ def eye_distance(face: Face) -> float:
     return float(np.linalg.norm(face.mesh[33] - face.mesh[263]))
 
 
-def faces_apart(vis: Sequence[Face], ir: Sequence[Face]) -> bool:
-    """Whether two images both show faces, and none at the same place."""
+def look_aligned(pairs: Sequence[Pair], models: Models) -> bool:
+    """False if the two faces lie apart in most of a sample of the pairs.
+
+    The set is judged as a whole, so that the pairs that fool the face model are not singled out.
+    """
 
     def gap(one: Face, other: Face) -> float:
         distances = np.linalg.norm(one.five_points - other.five_points, axis=1)
         return distances.mean() / eye_distance(one)
 
-    return min((gap(one, other) for one in vis for other in ir), default=0) > _ALIGNED_WITHIN
+    gaps = []
+    for pair in pairs[:: len(pairs) // _SAMPLE + 1]:
+        with suppress(InputError):  # reported when the pair is measured
+            vis, ir = pair.read()
+            if vis.shape[:2] == ir.shape[:2] and (seen := models.faces(vis)):
+                nearest = sorted(gap(one, other) for other in models.faces(ir) for one in seen)
+                gaps += nearest[:1]
+    return not gaps or bool(np.median(gaps) <= _ALIGNED_WITHIN)

@@ -12,7 +12,7 @@ from crossface import images
 from crossface.errors import InputError
 from crossface.evaluation.matching import FARS, RANKS, Matching, has_face, match
 from crossface.evaluation.protocols import Fold
-from crossface.evaluation.report import WORST, Case, Chart, Miss, Report, Table, figure
+from crossface.evaluation.report import WORST, Case, Chart, Miss, Report, Table, counted, figure
 from crossface.evaluation.samples import person_key
 
 Lookup = Callable[[Sequence[Path]], np.ndarray]  # a row of NaN where there is no face
@@ -155,21 +155,24 @@ def _notes(
     folds: Sequence[Fold], matchings: list[Matching], results: dict[str, Any], misses: int
 ) -> Iterator[str]:
     first = results["raw"]["folds"][0]
-    counts = "{probes:,} probes against {gallery:,} gallery images of {people:,} people"
-    over = f" in the first of {len(folds)} folds; ± is their deviation" if folds[1:] else ""
-    yield f"{counts.format(**first)}{over}. Brackets are 95% intervals from resampling people."
+    yield (
+        f"{counted(first['probes'], 'probe')} against {counted(first['gallery'], 'gallery image')}"
+        f" of {counted(first['people'], 'person')}"
+        + (f" in the first of {len(folds)} folds; ± is their deviation" if folds[1:] else "")
+        + ". Brackets are 95% intervals from resampling people."
+    )
     yield from dict.fromkeys(fold.note for fold in folds if fold.note)
     pairs = min(fold["impostor_pairs"] for result in results.values() for fold in result["folds"])
     if short := [f"{_LABELS[name]} needs {n:,}" for name, n in FARS.items() if pairs < n]:
         yield f"Too few impostor pairs ({pairs:,}) for a number: {', '.join(short)}."
     if misses:
-        yield f"{misses:,} images gave no face. Each counts as a miss in all its genuine pairs."
+        yield f"{counted(misses, 'image')} without a face, counted as a miss in all genuine pairs."
     if strangers := max(np.isnan(found.ranks).sum() for found in matchings):
-        yield f"{strangers:,} probes show people not in the gallery, and count only as impostors."
+        yield f"{counted(strangers, 'probe')} of people not in the gallery, used only as impostors."
     if (people := len({person_key(p) for fold in folds for _, p in fold.probes})) < 20:
-        yield f"The probes show only {people} people, so the intervals are too narrow to trust."
+        yield f"The probes show only {counted(people, 'person')}, too few to trust the intervals."
     if both := max(len(dict(fold.gallery).keys() & dict(fold.probes).keys()) for fold in folds):
-        yield f"{both:,} probes are also gallery images, and match themselves."
+        yield f"The gallery holds {counted(both, 'probe')} itself, which inflates every rate."
 
 
 def _cell(result: dict[str, Any], name: str, form: str = ".2f") -> str:
@@ -263,7 +266,8 @@ def _worst(items: list[dict[str, Any]], features: Features) -> Iterator[Case]:
             (f"true match, {item['mate_score']:.3f}", item["mate"], "raw"),
             (f"best other, {item['rival_score']:.3f}", item["rival"], "raw"),
         )
-        yield Case(f"{path}: rank {item['rank']}, {item['method']}", shown)
+        rival = f"; the best other is {item['rival']}" if item["rival"] else ""
+        yield Case(f"{path}: rank {item['rank']} when {item['method']}{rival}", shown)
     missed = {item["probe"]: item["miss"] for item in items if item["miss"]}
     for path, reason in list(missed.items())[: WORST // 2]:
         yield Case(reason, pictures(("probe", path, "raw")))

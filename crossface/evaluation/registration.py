@@ -11,8 +11,18 @@ import numpy as np
 from crossface.errors import InputError, UsageError
 from crossface.evaluation.landmarks import Files
 from crossface.evaluation.models import Models
-from crossface.evaluation.pairs import Pair
-from crossface.evaluation.report import WORST, Case, Chart, Miss, Report, Runner, Table, figure
+from crossface.evaluation.pairs import Pair, look_aligned
+from crossface.evaluation.report import (
+    WORST,
+    Case,
+    Chart,
+    Miss,
+    Report,
+    Runner,
+    Table,
+    counted,
+    figure,
+)
 from crossface.evaluation.trials import Examiner, Job, Trial
 from crossface.registration import METHODS, MIN_CONFIDENCE
 
@@ -49,6 +59,11 @@ def evaluate_registration(
     if unknown := [name for name in methods if name not in (*METHODS, "none")]:
         raise UsageError(f"no method {unknown[0]!r}; choose from {', '.join(METHODS)}, none, all")
     methods = tuple(dict.fromkeys([*sorted(methods, key="none".__eq__), "none"]))
+    if not landmarks and not look_aligned(pairs, models):
+        raise InputError(
+            f"the faces of pairs such as {pairs[0].vis} and {pairs[0].ir} are not aligned, so a "
+            "known warp has no true answer; pass --landmarks"
+        )
     examiner = Examiner(methods, models, eyes)
     jobs = [
         Job(pair, landmarks[i] if landmarks else None, _seeds(pair, seed, warps))
@@ -182,16 +197,16 @@ def _worst(trials: list[Trial], examiner: Examiner) -> Iterator[Case]:
 
 
 def _notes(trials: list[Trial], pairs: int, warps: int) -> Iterator[str]:
-    units = "Errors are in thermal pixels, and as shares of the distance between outer eye corners."
+    units = "Errors are in thermal pixels, and in distances between the outer eye corners."
     if warps:
-        yield f"{pairs:,} pairs, taken as aligned, under {warps} known warps each. {units}"
+        yield f"{counted(pairs, 'aligned pair')}, each under {counted(warps, 'known warp')}. {units}"
         yield "Any misalignment of the pairs themselves counts as error."
     else:
-        yield f"{pairs:,} pairs with landmarks. {units}"
+        yield f"{counted(pairs, 'pair')} with landmarks. {units}"
     if any(trial.confidence < MIN_CONFIDENCE for trial in trials):
-        yield "Results that `register` would refuse for their low confidence are scored as they are."
+        yield "Results that `register` would refuse as doubtful are still scored."
     if any(trial.failure for trial in trials):
         yield "A failed pair has the error of no registration, and none of its points is recalled."
     if eyeless := len({t.job.pair.name for t in trials if np.isnan(t.eye_distance)}):
         way_out = "" if warps else " Name the eye corners with --eyes."
-        yield f"{eyeless:,} pairs show no face, and are left out of the relative errors.{way_out}"
+        yield f"The relative errors leave out {counted(eyeless, 'pair')} with no face.{way_out}"

@@ -14,6 +14,7 @@ from crossface.files import atomic
 
 FORMAT = 1
 WORST = 8  # cases shown as pictures
+PICTURE = 340  # their longer side at most, in pixels
 
 # Applies a picklable function to items and yields the results in order, as `map` does.
 Runner = Callable[[Callable[[Any], Any], list], Iterable[Any]]
@@ -30,7 +31,7 @@ class Chart(NamedTuple):
     x_label: str
     y_label: str
     lines: dict[str, tuple[np.ndarray, np.ndarray]]  # by result
-    style: str = "line"  # "line", "log" for a logarithmic x axis, or "points"
+    style: str = "line"  # "line", "log" for steps over a logarithmic x axis, or "points"
 
 
 class Case(NamedTuple):
@@ -84,8 +85,8 @@ class Report:
 
     def write_csv(self, path: str | os.PathLike) -> None:
         """One row an item and method. Text never starts as a spreadsheet formula does."""
-        rows = _plain(self.items)
-        columns = list(dict.fromkeys(key for row in rows for key in row))
+        columns = list(dict.fromkeys(key for item in self.items for key in item))
+        rows = map(_plain, self.items)
         with (
             atomic(path) as partial,
             partial.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file,
@@ -116,6 +117,12 @@ def _plain(value: Any) -> Any:
 def figure(value: float | None, form: str = ".2f") -> str:
     """A number for a table."""
     return "n/a" if value is None or not math.isfinite(value) else format(value, form)
+
+
+def counted(count: int, noun: str) -> str:
+    """Such as "1 pair" or "6,208 probes"."""
+    plural = "people" if noun == "person" else f"{noun}s"
+    return f"{count:,} {noun if count == 1 else plural}"
 
 
 def means(rows: Iterable[dict[str, float]]) -> dict[str, float]:

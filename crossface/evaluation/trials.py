@@ -11,8 +11,8 @@ from crossface import images
 from crossface.errors import InputError, NoFaceError, RegistrationError
 from crossface.evaluation.landmarks import Files, read_landmarks
 from crossface.evaluation.models import Models
-from crossface.evaluation.pairs import Pair, eye_distance, faces_apart
-from crossface.evaluation.report import Miss
+from crossface.evaluation.pairs import Pair, eye_distance
+from crossface.evaluation.report import PICTURE, Miss
 from crossface.registration import Registration, checkerboard, known_warps, register
 
 
@@ -62,16 +62,17 @@ class Examiner:
     def pictures(self, trial: Trial) -> list[tuple[str, np.ndarray]]:
         problem = list(self._problems(trial.job))[trial.warp]
         match, _ = self._register(problem, trial.method)
-        zoom = 360 / max(problem.ir.shape[:2])
-        marked = cv2.resize(images.to_rgb8(problem.ir), None, fx=zoom, fy=zoom)
+        board = checkerboard(match.warp(problem.vis), problem.ir)
+        visible, marked, board = (_for_the_page(p) for p in (problem.vis, problem.ir, board))
+        zoom = len(marked) / len(problem.ir)
         ends = np.stack([problem.truth, match.transform(problem.moving)], axis=1)
         for true, found in np.rint((ends[:: len(ends) // 40 + 1] + 0.5) * zoom - 0.5).astype(int):
             cv2.line(marked, true.tolist(), found.tolist(), (0, 200, 255), 1, cv2.LINE_AA)
             cv2.circle(marked, true.tolist(), 2, (0, 170, 0), -1, cv2.LINE_AA)
         return [
-            ("visible", images.to_rgb8(problem.vis)),
+            ("visible", visible),
             ("thermal: true points (green) and errors (blue)", marked),
-            ("checkerboard", checkerboard(match.warp(problem.vis), problem.ir)),
+            ("checkerboard", board),
         ]
 
     def _register(self, problem: _Problem, method: str) -> tuple[Registration, str | None]:
@@ -126,14 +127,13 @@ class Examiner:
         return np.nan
 
     def _warped(self, job: Job, vis: np.ndarray, ir: np.ndarray) -> Iterator[_Problem]:
-        seen, felt = self.models.faces(vis), self.models.faces(ir)
-        if vis.shape[:2] != ir.shape[:2] or faces_apart(seen, felt):
+        if vis.shape[:2] != ir.shape[:2]:
             raise InputError(
-                f"{job.pair.vis} and {job.pair.ir} are not aligned, so a known warp has no true "
-                "answer; pass --landmarks"
+                f"{job.pair.vis} and {job.pair.ir} differ in size, and known warps need aligned "
+                "pairs; pass --landmarks"
             )
         size = vis.shape[1::-1]
-        if faces := seen or felt:
+        if faces := self.models.faces(vis) or self.models.faces(ir):
             points, eyes = faces[0].mesh[:, :2], eye_distance(faces[0])
         else:  # the middle of the frame
             points, eyes = np.mgrid[0.25:0.75:9j, 0.25:0.75:9j].reshape(2, -1).T * size, np.nan
@@ -143,6 +143,13 @@ class Examiner:
             if (kept := _inside(points, size) & _inside(moving, size)).any():
                 named = images.named(moved, job.pair.vis)
                 yield _Problem(named, ir, moving[kept], points[kept], eyes)
+
+
+def _for_the_page(pixels: np.ndarray) -> np.ndarray:
+    """At the size that the page shows, so that marks drawn on it stay thin."""
+    zoom = PICTURE / max(pixels.shape[:2])
+    way = cv2.INTER_AREA if zoom < 1 else cv2.INTER_LINEAR
+    return cv2.resize(images.to_rgb8(pixels), None, fx=zoom, fy=zoom, interpolation=way)
 
 
 def _inside(points: np.ndarray, size: tuple[int, ...]) -> np.ndarray:

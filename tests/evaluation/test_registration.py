@@ -133,5 +133,5 @@ def test_real_pairs_under_known_warps(data, evaluate):
 
 
 def test_known_warps_refuse_unaligned_pairs(data, evaluate):
-    pair = [data / "iris" / side / "expr0.png" for side in ("vis", "ir")]
+    pair = data / "iris" / "vis", data / "iris" / "ir"
     assert "are not aligned" in evaluate("registration", *pair, status=1).stderr
