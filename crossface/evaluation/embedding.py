@@ -1,6 +1,7 @@
 """Gallery and probe images to embeddings, raw and hallucinated."""
 
 import hashlib
+import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -150,17 +151,21 @@ def embed_folds(
 def _with_owners(
     textures: Sequence[Sample], known: Sequence[tuple[Path, str]]
 ) -> list[tuple[Path, set[str]]]:
-    """Each texture with the people it may show: by its name, and as a copy of a known image."""
+    """Each texture with the people it may show: by a word of its path, or as a file's copy."""
 
     def digest(path: Path) -> bytes:
         return hashlib.sha256(path.read_bytes()).digest()
+
+    def words(path: Path) -> list[str]:
+        whole, runs = re.split(r"[\W_]+", path.stem), re.findall(r"\d+|[^\W\d_]+", path.stem)
+        return [*path.parent.parts, *whole, *runs]
 
     sizes = {path.stat().st_size for path, _ in textures}
     owners = defaultdict(set)
     for path, person in known:
         if path.stat().st_size in sizes:
             owners[digest(path)].add(person)
-    return [(path, {person, *owners[digest(path)]}) for path, person in textures]
+    return [(path, {person, *words(path), *owners[digest(path)]}) for path, person in textures]
 
 
 def draw_textures(

@@ -62,6 +62,15 @@ class _Scored:
     note: str | None = None
 
 
+def _results(job: _Job, vis: np.ndarray) -> Iterator[tuple[str, np.ndarray]]:
+    """Each method's image. The visible source, given as a baseline, is taken as registered."""
+    for method, path in job.fused.items():
+        if path is None:
+            raise InputError(f"{method} holds no single image named like {job.pair.vis}")
+        is_source = path.resolve() == job.pair.vis.resolve()
+        yield method, vis if is_source else images.named(images.read(path), path)
+
+
 @cache
 def _default_is_missing(models: Models) -> str | None:
     """Scenes are scored offline too, so the default recogniser is asked for once, if needed."""
@@ -82,10 +91,7 @@ class _Scorer:
             vis, ir, seen, felt, registered = self._sources(job.pair)
             scored = _Scored(registered=registered)
             scored.note = _default_is_missing(self.models) if seen else None
-            for method, path in job.fused.items():
-                if path is None:
-                    raise InputError(f"{method} holds no single image named like {job.pair.vis}")
-                fused = images.named(images.read(path), path)
+            for method, fused in _results(job, vis):
                 scores = scored.scores[method] = score_fusion(vis, ir, fused)
                 if seen and not scored.note:
                     judge = self.models.embedder()
@@ -98,8 +104,7 @@ class _Scorer:
 
     def pictures(self, job: _Job) -> list[tuple[str, np.ndarray]]:
         vis, ir, *_ = self._sources(job.pair)
-        fused = [(method, images.read(path)) for method, path in job.fused.items() if path]
-        shown = [("visible", vis), ("thermal", ir), *fused]
+        shown = [("visible", vis), ("thermal", ir), *_results(job, vis)]
         return [(caption, images.to_rgb8(pixels)) for caption, pixels in shown]
 
     def _sources(self, pair: Pair) -> tuple[np.ndarray, np.ndarray, list[Face], list[Face], bool]:

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Sequence
 from contextlib import suppress
+from itertools import product, starmap
 from pathlib import Path
 from typing import NamedTuple
 
@@ -64,13 +65,13 @@ def look_aligned(pairs: Sequence[Pair], models: Models) -> bool:
 
     def gap(one: Face, other: Face) -> float:
         distances = np.linalg.norm(one.five_points - other.five_points, axis=1)
-        return distances.mean() / eye_distance(one)
+        return float(distances.mean()) / eye_distance(one)
 
-    gaps = []
+    apart = []
     for pair in pairs[:: len(pairs) // _SAMPLE + 1]:
         with suppress(InputError):  # reported when the pair is measured
             vis, ir = pair.read()
-            if vis.shape[:2] == ir.shape[:2] and (seen := models.faces(vis)):
-                nearest = sorted(gap(one, other) for other in models.faces(ir) for one in seen)
-                gaps += nearest[:1]
-    return not gaps or bool(np.median(gaps) <= _ALIGNED_WITHIN)
+            if vis.shape[:2] == ir.shape[:2]:
+                gaps = starmap(gap, product(models.faces(vis), models.faces(ir)))
+                apart.append(min(gaps, default=0) > _ALIGNED_WITHIN)
+    return 2 * sum(apart) <= len(apart)

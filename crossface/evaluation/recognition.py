@@ -162,6 +162,8 @@ def _notes(
         + ". Brackets are 95% intervals from resampling people."
     )
     yield from dict.fromkeys(fold.note for fold in folds if fold.note)
+    if all(person == images.pair_name(Path(path.name)) for path, person in folds[0].probes):
+        yield "Each file name is taken as one person. Where several show the same, pass --person."
     pairs = min(fold["impostor_pairs"] for result in results.values() for fold in result["folds"])
     if short := [f"{_LABELS[name]} needs {n:,}" for name, n in FARS.items() if pairs < n]:
         yield f"Too few impostor pairs ({pairs:,}) for a number: {', '.join(short)}."

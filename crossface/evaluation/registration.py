@@ -199,7 +199,8 @@ def _worst(trials: list[Trial], examiner: Examiner) -> Iterator[Case]:
 def _notes(trials: list[Trial], pairs: int, warps: int) -> Iterator[str]:
     units = "Errors are in thermal pixels, and in distances between the outer eye corners."
     if warps:
-        yield f"{counted(pairs, 'aligned pair')}, each under {counted(warps, 'known warp')}. {units}"
+        yield f"{counted(pairs, 'aligned pair')}, each under {counted(warps, 'known warp')}."
+        yield units
         yield "Any misalignment of the pairs themselves counts as error."
     else:
         yield f"{counted(pairs, 'pair')} with landmarks. {units}"

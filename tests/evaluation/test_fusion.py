@@ -70,6 +70,8 @@ def test_without_the_default_recogniser_the_rest_is_scored(evaluate, face_pair, 
 def test_unaligned_sources_are_registered_first(evaluate, face_pair, sface):
     vis, ir = face_pair
     images.write("shifted.png", np.roll(images.read(vis), 40, axis=1))
-    command = "fusion", "shifted.png", ir, vis, "--recogniser", sface, "--json"
-    assert evaluate(*command).record["metrics"]["identity_similarity"] > 0.75
+    command = "fusion", "shifted.png", ir, vis, "shifted.png", "--recogniser", sface, "--json"
+    results = evaluate(*command).record["results"]
+    assert results[vis.name]["metrics"]["identity_similarity"] > 0.75
+    assert results["shifted.png"]["metrics"]["identity_similarity"] == pytest.approx(1, abs=1e-5)
     assert evaluate(*command, "--aligned").record["metrics"]["identity_similarity"] < 0.6

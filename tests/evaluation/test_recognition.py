@@ -120,7 +120,9 @@ def test_wrong_calls_and_inputs(evaluate, stand_in):
     stand_in("nir/a.png", "a")
     assert "no images in vis" in evaluate(*PAIRS, status=2).stderr
     stand_in("vis/b.png", "b")
-    assert "no probe's person is in the gallery" in evaluate(*PAIRS, status=1).stderr
+    record = evaluate(*PAIRS, "--json", status=1).record
+    assert (record["inputs"], record["status"]) == (["vis", "nir"], "failed")
+    assert "no probe's person is in the gallery" in record["error"]
 
 
 @given(st.lists(st.sets(st.sampled_from("abc"), min_size=1), max_size=5), st.integers(0, 99))
@@ -140,8 +142,8 @@ def test_real_nir_raw_beside_hallucinated(data, sface, evaluate):
         Path(folder).chmod(0o755)
     images.write("nir/hello_wall.png", np.full((200, 200), 90, np.uint8))
     Path("skins").mkdir()
-    for i, name in enumerate(["flash_0", "studio"]):  # copies, under names that say nothing
-        shutil.copyfile(f"vis/{name}.png", f"skins/{i}.png")
+    shutil.copyfile("vis/flash_0.png", "skins/0.png")  # a copy, under a name that says nothing
+    images.write("skins/studio2.png", np.full((15, 15, 3), (200, 150, 130), np.uint8))
     options = "--recogniser", sface, "--person", "[a-z]+", "--texture", "skins", "--out", "report"
     record = evaluate(*PAIRS, *options, "--json").record
 
@@ -160,7 +162,7 @@ def test_real_nir_raw_beside_hallucinated(data, sface, evaluate):
         rows = [row for row in csv.DictReader(file) if not row["miss"]]
     drawn = {(row["person"], row["texture"]) for row in rows if row["method"] == "hallucinated"}
     assert {pair for pair in drawn if pair[0] != "hello"} == {
-        ("flash", "skins/1.png"),
+        ("flash", "skins/studio2.png"),
         ("studio", "skins/0.png"),
     }
     assert len({row["mate_score"] for row in rows}) == 16

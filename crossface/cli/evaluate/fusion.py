@@ -41,8 +41,9 @@ def fusion(
     from crossface.evaluation.models import Models
 
     session = shared.Session([vis, ir, *fused], as_json, out, csv, html, overwrite, jobs, quiet)
-    found, unpaired = shared.pairs_of(vis, ir)
-    session.protect([recogniser, *(path for pair in found for path in (pair.vis, pair.ir))])
-    models = Models(recogniser, preprocess.lower(), weights, device)
-    report = evaluate_fusion(found, fused, models, aligned=aligned, run=session.run)
-    session.deliver(report, unpaired)
+    with session.opened():
+        found, unpaired = shared.pairs_of(vis, ir)
+        session.protect([recogniser, *(path for pair in found for path in (pair.vis, pair.ir))])
+        models = Models(recogniser, preprocess.lower(), weights, device)
+        report = evaluate_fusion(found, fused, models, aligned=aligned, run=session.run)
+        session.deliver(report, unpaired)

@@ -16,9 +16,12 @@ _SIDE = "one folder per person, a flat folder, a list file or -, or an .npz of e
 
 
 def recognition(
-    gallery: Annotated[list[Path] | None, Option(help=f"The visible images: {_SIDE}.")] = None,
+    gallery: Annotated[
+        list[Path] | None, Option(metavar="PATH", help=f"The visible images: {_SIDE}.")
+    ] = None,
     probe: Annotated[
-        list[Path] | None, Option(help="The NIR images, likewise. Repeat both for folds.")
+        list[Path] | None,
+        Option(metavar="PATH", help="The NIR images, likewise. Repeat both for folds."),
     ] = None,
     protocol: Annotated[
         str | None, Option(metavar="casia|oulu|buaa", help="Test on this data set, in --root.")
@@ -46,7 +49,8 @@ def recognition(
         ),
     ] = None,
     skin_tone: Annotated[
-        int | None, Option(min=1, max=9, help="Give every probe this tone in place of a texture.")
+        int | None,
+        Option(min=1, max=9, metavar="N", help="One tone for all probes, and no texture."),
     ] = None,
     seed: shared.Seed = 0,
     weights: options.Weights = None,
@@ -84,43 +88,44 @@ def recognition(
     sides = list(zip(galleries * len(probes), probes, strict=False))
     inputs = [*galleries, *probes, root]
     session = shared.Session(inputs, as_json, out, csv, html, overwrite, jobs, quiet)
-    session.protect([recogniser, texture, weights])
-    is_stored = bool(recogniser and recogniser.suffix.lower() in SUFFIXES)
+    with session.opened():
+        session.protect([recogniser, texture, weights])
+        is_stored = bool(recogniser and recogniser.suffix.lower() in SUFFIXES)
 
-    if any(path.suffix.lower() == ".npz" for path in galleries + probes):
-        folds, features = stored.from_files(sides, person)
-    else:
-        if protocol and not sides:
-            folds = protocols.load_protocol(
-                protocol.lower(),
-                root or Path(),
-                folds=fold or (),
-                lists=lists,
-                on_disk=not is_stored,
-            )
+        if any(path.suffix.lower() == ".npz" for path in galleries + probes):
+            folds, features = stored.from_files(sides, person)
         else:
-            folds = _listed(sides, root, person, on_disk=not is_stored)
-        for each in folds:
-            check_people(each)
-            session.protect(path for path, _ in each.gallery + each.probes)
-        if recogniser and is_stored:
-            features = stored.from_table(folds, recogniser)
-        else:
-            from crossface.evaluation.embedding import embed_folds
-            from crossface.evaluation.models import Models
+            if protocol and not sides:
+                folds = protocols.load_protocol(
+                    protocol.lower(),
+                    root or Path(),
+                    folds=fold or (),
+                    lists=lists,
+                    on_disk=not is_stored,
+                )
+            else:
+                folds = _listed(sides, root, person, on_disk=not is_stored)
+            for each in folds:
+                check_people(each)
+                session.protect(path for path, _ in each.gallery + each.probes)
+            if recogniser and is_stored:
+                features = stored.from_table(folds, recogniser)
+            else:
+                from crossface.evaluation.embedding import embed_folds
+                from crossface.evaluation.models import Models
 
-            features = embed_folds(
-                folds,
-                Models(recogniser, preprocess.lower(), device=device),
-                hallucinate=hallucinate,
-                textures=read_samples(texture) if texture else None,
-                skin_tone=skin_tone,
-                synthesis=weights,
-                aligned=aligned,
-                seed=seed,
-                run=session.run,
-            )
-    session.deliver(evaluate_recognition(folds, features, seed=seed))
+                features = embed_folds(
+                    folds,
+                    Models(recogniser, preprocess.lower(), device=device),
+                    hallucinate=hallucinate,
+                    textures=read_samples(texture) if texture else None,
+                    skin_tone=skin_tone,
+                    synthesis=weights,
+                    aligned=aligned,
+                    seed=seed,
+                    run=session.run,
+                )
+        session.deliver(evaluate_recognition(folds, features, seed=seed))
 
 
 def _listed(

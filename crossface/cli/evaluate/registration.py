@@ -40,7 +40,9 @@ def registration(
         Option(metavar="I,J", help="The landmarks, from 0, that are the outer eye corners."),
     ] = None,
     person: shared.Person = None,
-    warps: Annotated[int, Option(min=1, max=1000, help="Known warps for each pair.")] = 3,
+    warps: Annotated[
+        int, Option(min=1, max=1000, metavar="N", help="Known warps for each pair.")
+    ] = 3,
     seed: shared.Seed = 0,
     weights: options.Weights = None,
     device: options.Device = "auto",
@@ -72,18 +74,19 @@ def registration(
         raise UsageError("--eyes is the numbers of two of the landmarks, such as 36,45")
     names = re.findall(r"[^\s,]+", ",".join(method or []).lower()) or ["auto"]
     session = shared.Session([vis, ir, *sources], as_json, out, csv, html, overwrite, jobs, quiet)
-    found, unpaired = shared.pairs_of(vis, ir, person)
-    files = find_landmarks(found, *sources) if sources else None
-    session.protect(path for pair in found for path in (pair.vis, pair.ir))
-    session.protect(path for some in files or () for path in some)
-    report = evaluate_registration(
-        found,
-        files,
-        Models(weights=weights, device=device),
-        methods=METHODS if "all" in names else names,
-        eyes=(int(corners[1]), int(corners[2])) if corners else None,
-        warps=warps,
-        seed=seed,
-        run=session.run,
-    )
-    session.deliver(report, unpaired)
+    with session.opened():
+        found, unpaired = shared.pairs_of(vis, ir, person)
+        files = find_landmarks(found, *sources) if sources else None
+        session.protect(path for pair in found for path in (pair.vis, pair.ir))
+        session.protect(path for some in files or () for path in some)
+        report = evaluate_registration(
+            found,
+            files,
+            Models(weights=weights, device=device),
+            methods=METHODS if "all" in names else names,
+            eyes=(int(corners[1]), int(corners[2])) if corners else None,
+            warps=warps,
+            seed=seed,
+            run=session.run,
+        )
+        session.deliver(report, unpaired)

@@ -1,8 +1,9 @@
 """What the three evaluations share: options, workers, and delivering the report."""
 
+import json
 import os
-from collections.abc import Callable, Iterable
-from contextlib import nullcontext
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -11,7 +12,7 @@ import typer
 from typer import Option
 
 from crossface.cli.terminal import emit, input_lines, plain, progress, say
-from crossface.errors import InputError, OutputError
+from crossface.errors import CrossfaceError, InputError, OutputError, UsageError
 
 if TYPE_CHECKING:
     from crossface.evaluation.pairs import Pair
@@ -48,7 +49,7 @@ Person = Annotated[
     str | None,
     Option(metavar="REGEX", help="Finds the person in an image's path, as '(\\d+)_' in 07_b.png."),
 ]
-Seed = Annotated[int, Option(min=0, help="For everything that is drawn at random.")]
+Seed = Annotated[int, Option(min=0, metavar="N", help="For everything that is drawn at random.")]
 
 _KINDS = ("json", "csv", "html")
 
@@ -76,7 +77,22 @@ class Session:
         self.files |= {
             kind: path for kind, path in (("csv", self.csv), ("html", self.html)) if path
         }
-        self.protect(self.inputs)  # now, and not after an hour of work
+
+    @contextmanager
+    def opened(self) -> Iterator[None]:
+        """Check the report's files before the work. Under --json, a failure is a record too."""
+        try:
+            self._check_files()
+            yield
+        except CrossfaceError as error:
+            if self.as_json and not isinstance(error, UsageError):
+                emit(
+                    {"inputs": list(map(str, self.inputs)), "status": "failed", "error": str(error)}
+                )
+            raise
+
+    def _check_files(self) -> None:
+        self.protect(self.inputs)
         for path in self.files.values():
             folder = next(parent for parent in path.absolute().parents if parent.exists())
             if not folder.is_dir() or not os.access(folder, os.W_OK):
@@ -119,8 +135,6 @@ class Session:
             raise typer.Exit(1)
 
     def _write(self, report: "Report", record: dict[str, Any]) -> None:
-        import json
-
         from crossface.files import atomic
 
         if "json" in self.files:
