@@ -8,7 +8,8 @@ import numpy as np
 from crossface.fusion.filters import LEVEL, Plane, blur, cells, nearby_max, ramp, resized, slope
 from crossface.fusion.lighting import Lighting
 
-_THERMAL_VOTE = 0.8  # below 1, so that a tie goes to the visible image
+_THERMAL_VOTE = 0.9  # below 1, so that a tie goes to the visible image
+_STEEPEST = 7 * LEVEL  # the slope towards which thermal edges on a body are compressed
 _POOL = 2  # slopes are compared over this sigma, in pixels of the grid
 _REACH = 1 / 16  # how far a changed edge shifts brightness, as a share of the shorter side
 _HALO = 1.5 * LEVEL  # the most shading that changed edges may leave on flat ground
@@ -18,23 +19,28 @@ def choose_edges(
     grey: Plane, heat: Plane, grey_slopes: Plane, heat_slopes: Plane, lighting: Lighting
 ) -> tuple[Plane, Plane, Plane]:
     """The fused image, and how strongly it holds the detail of `grey` and of `heat`."""
-    contrast = lighting.of_grey**0.75
+    contrast = lighting.light**0.75
     seen = contrast * blur(grey_slopes, _POOL)
     felt = _THERMAL_VOTE * blur(heat_slopes, _POOL)
     # A thermal edge beside a strong visible one is the same edge, misaligned: a ghost.
     claimed = np.maximum(seen, 0.7 * nearby_max(seen, 7) - 3 * LEVEL)
-    of_heat = ramp(felt / (claimed + 0.01 * LEVEL), 0.85, 1.15)
+    heat_wins = ramp(felt / (claimed + 0.01 * LEVEL), 0.85, 1.15)
+    # On a lit warm body the visible features are the person, so heat may add but never replace.
+    body = resized(ramp(blur(cells(lighting.warmth), 3), 0.15, 0.4), grey)
+    body *= ramp(grey, 20 * LEVEL, 50 * LEVEL) * (1 - lighting.glare)
+    replaced = heat_wins * (1 - body)
     # The light's faint edges would only blur visible texture; its sharp ones must stay sharp.
-    of_lit = ramp(blur(lighting.edges, 1), 7 * LEVEL, 21 * LEVEL) * (1 - of_heat)
-    of_grey = (1 - of_lit - of_heat) * contrast
+    of_lit = ramp(blur(lighting.edges, 1), 7 * LEVEL, 21 * LEVEL) * (1 - replaced)
+    of_grey = (1 - of_lit - replaced) * contrast
+    of_heat = np.minimum(heat_wins, 1 - of_lit) / (1 + body * felt / _STEEPEST)
 
     change = integrate([(grey, of_grey), (heat, of_heat), (lighting.lit, of_lit - 1)])
     share = _halo_free_share(change, np.maximum(seen, felt))
     still_lit = 1 - share * (1 - of_lit)
     return (
         lighting.lit + share * change,
-        share * of_grey + still_lit * lighting.of_grey,
-        share * of_heat + still_lit * lighting.of_heat,
+        share * of_grey + still_lit * lighting.light,
+        share * of_heat + still_lit * lighting.glare,
     )
 
 

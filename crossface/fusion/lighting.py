@@ -31,9 +31,10 @@ class Lighting:
     """The lit image, and what it is made of."""
 
     lit: Plane
-    of_grey: Plane  # how strongly it holds each source's detail
-    of_heat: Plane | float
+    light: Plane  # the gain on the visible image
+    glare: Plane | float  # 0..1, where the heat itself is drawn
     edges: Plane  # the slope that the light adds
+    warmth: Plane  # 0..1, where the light falls
     ambient: float  # the heat of the coldest parts
     spots: Plane  # 0..1 on small hot things
 
@@ -52,9 +53,10 @@ def light_by_heat(grey: Plane, heat: Plane) -> Lighting:
     return Lighting(
         # The warmest of the glare stays white, and so does an evenly cold sky or wall.
         lit=lifted * light - BLACK + glare * (heat - warmest),
-        of_grey=light,
-        of_heat=glare,
+        light=light,
+        glare=glare,
         edges=slope(warmth) * lifted * (gain + dip),
+        warmth=warmth,
         ambient=ambient,
         spots=_hot_spots(heat, span),
     )

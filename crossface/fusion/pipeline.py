@@ -13,7 +13,7 @@ from crossface.fusion import render
 from crossface.fusion.auto import auto_fusion
 from crossface.fusion.filters import Plane
 from crossface.fusion.guided import guided_fusion
-from crossface.fusion.overlap import extended_by_heat, feathered
+from crossface.fusion.overlap import extended_by_heat, feathered, without_margin
 from crossface.images import Source
 
 if TYPE_CHECKING:
@@ -86,16 +86,14 @@ def fuse(
     elif isinstance(transform, str | os.PathLike):
         transform = registration.Registration.load(transform)
     transform.check_shapes(colour, heat, images.name_of(vis))
-    covered = transform.coverage()
-    overlap = None if covered.all() else feathered(covered)
     warped = transform.warp(colour, fill=None)  # black would be an edge for the methods to keep
-    return _fuse_aligned(warped, heat, overlap, method, alpha, output, bits)
+    return _fuse_aligned(warped, heat, transform.coverage(), method, alpha, output, bits)
 
 
 def _fuse_aligned(
     colour: np.ndarray,
     heat: Plane,
-    overlap: Plane | None,
+    covered: np.ndarray | None,
     method: str,
     alpha: float,
     output: str,
@@ -103,6 +101,11 @@ def _fuse_aligned(
 ) -> np.ndarray:
     grey = cv2.cvtColor(colour, cv2.COLOR_RGB2GRAY) if colour.ndim == 3 else colour
     grey = images.to_unit(grey) if grey.dtype == np.uint8 else grey
+    if (picture := without_margin(grey)) is not None:
+        grey = np.where(picture, grey, grey[picture].mean())
+        covered = picture if covered is None else covered & picture
+    overlap = None if covered is None or covered.all() else feathered(covered)
+
     fused, saturation = _brightness(grey, heat, method, alpha)
     if output in images.PALETTES:
         return render.in_palette(fused, heat, output, 1.0 if overlap is None else overlap, bits)

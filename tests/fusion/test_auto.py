@@ -63,6 +63,14 @@ def test_trust_is_local(pair, gain):
     assert correlation(fused[:, 340:], images.to_grey(lit)[:, 20:]) > 0.9
 
 
+def test_harsh_thermal_texture_does_not_wipe_out_a_dim_face(pair):
+    vis = exposed(pair[0], 0.4)
+    blotches = cv2.GaussianBlur(np.random.default_rng(0).normal(0, 150, (240, 320)), (0, 0), 2)
+    ir = exposed(pair[1] + blotches, 1)
+    eyes = np.s_[85:106, 120:190]
+    assert correlation(fused_grey(vis, ir)[eyes], images.to_grey(vis)[eyes]) > 0.8
+
+
 def test_a_white_backdrop_stays_white():
     assert fused_grey(disc(255, 120), disc(40, 220))[:, :80].min() > 240
 

@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from crossface import images
 from crossface.errors import InputError, UsageError
 from crossface.fusion import METHODS, fuse
+from crossface.fusion.overlap import without_margin
 from crossface.registration import Registration
 
 every_method = pytest.mark.parametrize("method", METHODS)
@@ -98,6 +99,21 @@ def test_beyond_the_visible_frame_there_is_heat_alone_and_no_black_border(method
     assert fused[60, 100, 0] > fused[60, 100, 2] + 20
     drawn = fuse(vis, ir, method=method, transform=shift, output="iron")
     assert distance(drawn, images.apply_palette(ir, "iron"))[:, :50].max() <= 1
+
+
+def test_the_black_margin_of_a_warped_image_counts_as_no_overlap(pair):
+    vis, ir = np.maximum(pair[0], 10), pair[1]
+    turn = Registration(ir.shape, ir.shape, cv2.getRotationMatrix2D((160, 120), 10, 1.3))
+    warped, fused = turn.warp(vis), fuse(vis, ir, transform=turn)
+    assert (warped == 0).mean() > 0.3
+    assert distance(fuse(warped, ir, True), fused).mean() < 3
+
+
+def test_a_deep_shadow_or_a_black_backdrop_is_no_margin():
+    shadow = np.tile(np.linspace(-0.3, 1, 200, dtype=np.float32).clip(0), (100, 1))
+    sitter = cv2.circle(np.zeros((100, 200), np.float32), (100, 40), 25, 0.5, -1)
+    sitter[65:, 30:170] = 0.5
+    assert without_margin(shadow) is None and without_margin(sitter) is None
 
 
 def test_a_transform_file_undoes_a_mirror_and_fits_only_its_rig(pair, tmp_path):
