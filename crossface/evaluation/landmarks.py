@@ -3,19 +3,21 @@
 import json
 import re
 from collections.abc import Sequence
-from pathlib import Path
+from functools import lru_cache
+from pathlib import Path, PurePath
 
 import numpy as np
 
 from crossface.errors import InputError
 from crossface.evaluation.pairs import Pair, namesakes
-from crossface.images import find_images
+from crossface.images import find_images, pair_name
 from crossface.images.folders import TABLE_SUFFIXES
 from crossface.images.pairing import tag_of
 from crossface.tables import json_points, read_points, read_rows, read_text, to_number
 
 Files = tuple[Path | None, ...]  # one for both images, or one for each; None where it is missing
 
+_PAIR = re.compile("(pair|image|file)[ _]?(name)?|path", re.IGNORECASE)
 _LAYOUT = (
     "a pair needs vis/NAME and ir/NAME, or NAME_vis and NAME_ir, or one file with the columns "
     'vis_x, vis_y, ir_x, ir_y or the keys "vis" and "ir"'
@@ -24,6 +26,8 @@ _LAYOUT = (
 
 def find_landmarks(pairs: Sequence[Pair], *sources: Path) -> list[Files]:
     """Each pair's landmark files, from one source for both spectra or from one for each."""
+    if len(sources) == 1 and _is_table(sources[0]) and "" not in _table(sources[0]):
+        return [sources] * len(pairs)
     listed = [find_images(s, TABLE_SUFFIXES | {".npy"}) if s.is_dir() else [s] for s in sources]
     if len(sources) == 1 and sources[0].is_dir():
         below = {file: file.relative_to(sources[0]) for file in listed[0]}
@@ -49,7 +53,7 @@ def read_landmarks(pair: Pair, files: Files) -> tuple[np.ndarray, np.ndarray]:
     if second:
         vis, ir = read_points(first), read_points(second[0])
     else:
-        vis, ir = _both_from_json(first) if first.suffix.lower() == ".json" else _both(first)
+        vis, ir = _both_from_table(first, pair) if _is_table(first) else _both_from_json(first)
     if len(vis) != len(ir):
         raise InputError(
             f"{first} has {len(vis)} visible landmarks, but {files[-1]} has {len(ir)} thermal "
@@ -73,24 +77,46 @@ def _both_from_json(file: Path) -> tuple[np.ndarray, np.ndarray]:
     return vis, ir
 
 
-def _both(file: Path) -> tuple[np.ndarray, np.ndarray]:
+def _is_table(path: Path) -> bool:
+    return not path.is_dir() and path.suffix.lower() != ".json"
+
+
+def _both_from_table(file: Path, pair: Pair) -> tuple[np.ndarray, np.ndarray]:
+    table = _table(file)
+    for name in (pair_name(PurePath(pair.name)), pair_name(pair.vis), ""):
+        if name in table:
+            return table[name][:, :2], table[name][:, 2:]
+    raise InputError(f"{file} has no rows for the pair {pair.name}")
+
+
+def _table(file: Path) -> dict[str, np.ndarray]:
+    """Four coordinates a row, by the pair that a column names, or all under ""."""
+    return _parsed(file.absolute(), file.stat().st_mtime_ns)
+
+
+@lru_cache(maxsize=1)  # one file may serve every pair
+def _parsed(file: Path, _changed: int) -> dict[str, np.ndarray]:
     header: list[str] = []
-    points: list[list[float | None]] = []
+    points: dict[str, list[list[float | None]]] = {}
     for line, cells, text in read_rows(file):
         values = [to_number(cell) for cell in cells]
         numbers: list[float | None] = [value for value in values if value is not None]
-        if cells == header or (not points and (len(numbers) < 2 or 2 * len(numbers) < len(cells))):
-            header = cells
+        if cells == header or not (points or numbers[1:] or (numbers and _named_columns(header))):
+            if not (_named_columns(header) or any(map(_PAIR.fullmatch, header))):
+                header = cells  # and not a row of units below it
             continue
         if columns := _named_columns(header):
             numbers = [values[i] if i < len(values) else None for i in columns]
         if len(numbers) != 4 or not np.isfinite(np.array(numbers, float)).all():
             raise InputError(f"{file}, line {line}: not 4 coordinates in {text[:60]!r}; {_LAYOUT}")
-        points.append(numbers)
+        names = [cell for cell, title in zip(cells, header, strict=False) if _PAIR.fullmatch(title)]
+        name = pair_name(PurePath(names[0].replace("\\", "/"))) if any(names[:1]) else ""
+        if names and not name:
+            raise InputError(f"{file}, line {line}: the pair has no name")
+        points.setdefault(name, []).append(numbers)
     if not points:
         raise InputError(f"{file} holds no landmarks; {_LAYOUT}")
-    table = np.array(points, float)
-    return table[:, :2], table[:, 2:]
+    return {name: np.array(rows, float) for name, rows in points.items()}
 
 
 def _named_columns(header: list[str]) -> list[int]:

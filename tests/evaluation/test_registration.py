@@ -103,6 +103,22 @@ def test_faulty_landmarks_fail_alone(evaluate, points, message):
 
 
 @pytest.mark.usefixtures("blank_pairs")
+def test_one_table_for_every_pair(evaluate):
+    rows = [
+        f"{name}.png,{i},{x},{y},{x + right},{y + down}"
+        for name, (right, down) in list(SHIFTS.items())[1:]
+        for i, (x, y) in enumerate(POINTS)
+    ]
+    Path("marks.csv").write_text(
+        "\n".join(["pair,point,vis_x,vis_y,ir_x,ir_y", ",,px,px,px,px", *rows])
+    )
+    result = evaluate(*COMMAND[:-1], "marks.csv", "--json", status=1)
+    assert "no rows for the pair ann/a" in result.stderr
+    pairs = result.record["results"]["none"]["pairs"]
+    assert [pair["metrics"]["mean_error"] for pair in pairs.values()] == pytest.approx([10, 15])
+
+
+@pytest.mark.usefixtures("blank_pairs")
 def test_known_warps_are_seeded_and_their_inverse_is_perfect(evaluate, monkeypatch):
     def run(seed):
         return evaluate("registration", "vis", "ir", "--seed", seed, "--json").record["results"]
