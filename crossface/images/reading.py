@@ -32,11 +32,11 @@ def named(pixels: np.ndarray, source: Source) -> np.ndarray:
     return view
 
 
-def name_of(source: Source) -> str:
+def name_of(source: Source, unnamed: str = _Named.name) -> str:
     """What to call an image in a message."""
     if isinstance(source, str | os.PathLike):
         return os.fspath(source)
-    return source.name if isinstance(source, _Named) else _Named.name
+    return source.name if isinstance(source, _Named) else unnamed
 
 
 def read(source: Source) -> np.ndarray:

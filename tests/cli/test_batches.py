@@ -3,6 +3,7 @@
 import os
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from crossface import images
@@ -59,14 +60,13 @@ def test_a_file_name_serves_for_one_result_only(cli, command):
     assert cli(*command.call, "--out", "two.png").exit_code == 2
 
 
-def test_jobs_and_shards_give_the_same_files(cli, command, contents, sample):
+def test_jobs_and_shards_give_the_same_files(cli, command, contents):
     command.add("a.png", "b.png", "c/d.png")
     call = command.call
     if command.name == "hallucinate":
         for shade in range(60, 250, 20):
-            images.write(
-                f"skins/{shade}.png", sample[0][:15, :15] * 0 + [shade, shade - 30, shade - 50]
-            )
+            patch = np.full((15, 15, 3), (shade, shade - 30, shade - 50), np.uint8)
+            images.write(f"skins/{shade}.png", patch)
         call = [*call, "--texture", "skins", "--seed", "4"]
     assert cli(*call, "--out", "whole").exit_code == 0
     assert cli(*call, "--out", "jobs", "--jobs", "2").exit_code == 0
