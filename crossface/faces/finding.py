@@ -96,4 +96,7 @@ def _search(
 
 
 def _same_head(a: Frame, b: Frame) -> bool:
-    return bool(np.hypot(a.x - b.x, a.y - b.y) < 0.45 * max(a.size, b.size))
+    """Whether two frames are one face, or the smaller is an ear, mouth or curl of the larger."""
+    small, large = sorted((a.size, b.size))
+    reach = 0.45 if small > 0.55 * large else 0.75
+    return bool(np.hypot(a.x - b.x, a.y - b.y) < reach * large)

@@ -20,6 +20,13 @@ class PersonMask:
     matrix: np.ndarray  # from the image to the grid
     image_shape: tuple[int, ...]
 
+    def seen(self, matrix: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+        """The mask, from 0 to 1, in the picture that `matrix` maps the image to."""
+        back = self.matrix @ np.vstack([cv2.invertAffineTransform(matrix), (0, 0, 1)])
+        flags, border = cv2.WARP_INVERSE_MAP | cv2.INTER_LINEAR, cv2.BORDER_REPLICATE
+        mask = 0.5 + 0.5 * np.tanh(self.logits / 2)
+        return cv2.warpAffine(mask, back, shape[1::-1], flags=flags, borderMode=border)
+
 
 def head_outline(person: PersonMask, mesh: np.ndarray) -> np.ndarray:
     """The person down to the angle of the jaw, joined with the face and cut at the image's edge."""

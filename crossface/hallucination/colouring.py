@@ -95,9 +95,8 @@ def _paint(
     meshes = [moved(face.mesh, matrix) for face, matrix in zip(faces, matrices, strict=True)]
     crops = np.stack([cut(grey, matrix, HEAD_SIDE) for matrix in matrices]).clip(0, 1)
     texture = patch.transpose(2, 0, 1).astype(np.float32) / 255
-    colours, mattes = generator(
-        crops[:, None], np.stack([*map(shape_guide, meshes)]), np.stack([texture] * len(faces))
-    )
+    guides, irises = map(np.stack, zip(*map(shape_guide, faces), strict=True))
+    colours, mattes = generator(crops[:, None], guides, irises, np.stack([texture] * len(faces)))
     heads = []
     for i, matrix in enumerate(matrices):
         colour = cv2.merge(list(colours[i]))

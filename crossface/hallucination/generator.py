@@ -11,8 +11,10 @@ from crossface.faces import atlas
 from crossface.faces.cheek import PATCH
 from crossface.faces.frame import HEAD_SIDE
 from crossface.faces.networks import Block, conv, doubled
+from crossface.hallucination.guides import GUIDE_SIDE
 
 _HINTS = ("inner", "eyes", "brows", "lips", "mouth", "nose_wings")
+_FLOOR = 0.12  # keeps the logarithm of a shadow from magnifying its noise
 
 
 class Rise(nn.Module):
@@ -30,10 +32,10 @@ class Rise(nn.Module):
 
 
 class Generator(nn.Module):
-    """NIR head crop, its UV map at half the size, and a cheek patch, to colour and a matte.
+    """A NIR head crop, its shape guide, iris centres and a cheek patch, to colour and a matte.
 
-    All convolutions run at half size or less. The last one also predicts how much of the input's
-    finest detail to carry over, which is what keeps the network small.
+    It starts from the input tinted with the complexion, which keeps the person, and predicts
+    corrections in logarithms. So every convolution can run at half size or less.
     """
 
     hints: Tensor
@@ -43,7 +45,7 @@ class Generator(nn.Module):
         hints = np.stack([atlas.part(name)[::2, ::2] for name in _HINTS])
         self.register_buffer("hints", torch.from_numpy(hints)[None])
         self.stem = nn.Conv2d(1, 32, 6, 2, 2)
-        self.guide = nn.Conv2d(len(_HINTS) + 1, 32, 1)
+        self.guide = nn.Conv2d(len(_HINTS) + 3, 32, 1)
         self.down1 = nn.Sequential(nn.ReLU(), conv(32, 32))
         self.down2 = nn.Sequential(conv(32, 64, 3, 2), conv(64, 64))
         self.down3 = nn.Sequential(conv(64, 128, 3, 2), conv(128, 128))
@@ -53,39 +55,51 @@ class Generator(nn.Module):
         self.summary = nn.Linear(192, 128)
         widths = [192, 192, 128, 64, 32]
         self.rises = nn.ModuleList(Rise(a, b, 128) for a, b in pairwise(widths))
-        self.paint = nn.Conv2d(32, 5 * 4, 3, 1, 1)
+        self.paint = nn.Conv2d(32, 9, 3, 1, 1, bias=False)
         nn.init.zeros_(self.paint.weight)
 
-    def example(self) -> tuple[Tensor, Tensor, Tensor]:
-        shapes = (1, HEAD_SIDE, HEAD_SIDE), (3, HEAD_SIDE // 2, HEAD_SIDE // 2), (3, PATCH, PATCH)
-        nir, uv_map, patch = (torch.rand(1, *shape) for shape in shapes)
-        return nir, uv_map, patch
+    def example(self) -> tuple[Tensor, ...]:
+        shapes = (1, HEAD_SIDE, HEAD_SIDE), (4, GUIDE_SIDE, GUIDE_SIDE), (2, 2), (3, PATCH, PATCH)
+        return tuple(torch.rand(1, *shape) for shape in shapes)
 
-    def forward(self, nir: Tensor, uv_map: Tensor, patch: Tensor) -> tuple[Tensor, Tensor]:
-        places, cover = (2 * uv_map[:, :2] - 1).permute(0, 2, 3, 1), uv_map[:, 2:]
-        hints = self.hints.expand(nir.shape[0], -1, -1, -1)
-        hints = F.grid_sample(hints, places, align_corners=True) * cover
+    def forward(
+        self, nir: Tensor, guide: Tensor, irises: Tensor, patch: Tensor
+    ) -> tuple[Tensor, Tensor]:
+        hints = self._hints(guide, irises)
         # The exposure is unknown, so brightness counts only against the face's own.
         small = F.avg_pool2d(nir, 2)
         lit = hints[:, :1] * (small > 0)
         level = (small * lit).mean((2, 3), True) / (lit.mean((2, 3), True) + 1e-6)
-        nir = torch.log(nir / (level + 1e-4) + 0.15)
+        nir = torch.log((nir / (level + 1e-4) + _FLOOR) / (1 + _FLOOR))
         complexion = patch.mean((2, 3))
         red, green, blue = torch.log(complexion + 0.05).unbind(1)
-        tone = torch.stack(
-            [red + 0.5, green + 0.7, blue + 0.9, 5 * (red - green), 5 * (green - blue)], 1
-        )
+        tone = [red + 0.5, green + 0.7, blue + 0.9, 5 * (red - green), 5 * (green - blue)]
 
-        guide = torch.cat([hints, cover], 1).contiguous(memory_format=torch.channels_last)
-        levels = [self.down1(self.guide(guide) + self.stem(3 * nir))]  # 32 x 128 x 128
+        hints = hints.contiguous(memory_format=torch.channels_last)
+        levels = [self.down1(self.guide(4 * hints) + self.stem(3 * nir))]  # 32 x 128 x 128
         for down in (self.down2, self.down3, self.down4, self.down5):
             levels.append(down(levels[-1]))
         x = levels.pop()  # 192 x 8 x 8
-        condition = F.relu(self.texture(tone) + self.summary(x.mean((2, 3))))
+        condition = F.relu(self.texture(torch.stack(tone, 1)) + self.summary(x.mean((2, 3))))
         for rise in self.rises:
             x = rise(x, levels.pop(), condition)
-        painted = F.pixel_shuffle(self.paint(x), 2).float()  # 5 x 256 x 256
+        painted = self.paint(x).float()
+        shade = F.pixel_shuffle(painted[:, :4], 2)  # 1 x 256 x 256
+        person = 6 * guide[:, 3:] - 3
+        coarse = torch.cat([painted[:, 4:8], 3 * painted[:, 8:] + person], 1)
+        hue, gain, matte = F.interpolate(coarse, scale_factor=2.0, mode="bilinear").split(
+            [3, 1, 1], 1
+        )
         detail = nir - F.avg_pool2d(nir, 3, 1, 1, count_include_pad=False)
-        change = 0.3 * painted[:, :3] + (0.5 + painted[:, 3:4]) * detail
-        complexion = complexion[..., None, None]
-        return complexion + (complexion + 0.2) * change, torch.sigmoid(2 * painted[:, 4:])
+        change = (nir + 0.3 * shade + gain * detail + 0.15 * hue).clamp(max=3).exp()
+        return (complexion[..., None, None] + 0.06) * change - 0.06, torch.sigmoid(matte)
+
+    def _hints(self, guide: Tensor, irises: Tensor) -> Tensor:
+        """Masks of the face's parts, from its UV map, and of the irises, from their centres."""
+        places, cover = (2 * guide[:, :2] - 1).permute(0, 2, 3, 1), guide[:, 2:3]
+        parts = self.hints.expand(guide.shape[0], -1, -1, -1)
+        parts = F.grid_sample(parts, places, align_corners=True) * cover
+        axis = (torch.arange(GUIDE_SIDE, device=guide.device) + 0.5) * 2 / GUIDE_SIDE - 1
+        bumps = torch.exp(-(((axis - irises[..., None]) / 0.04) ** 2))  # eye x (x, y) x axis
+        discs = (bumps[:, :, 1, :, None] * bumps[:, :, 0, None, :]).sum(1, keepdim=True)
+        return torch.cat([parts, discs, guide[:, 2:]], 1)

@@ -13,12 +13,13 @@ from crossface.faces.networks import Detector, Mesher
 from crossface.faces.topology import CORNERS, IBUG, OVAL, SHAPE
 from crossface.training.backbones import RESNET, hub_tensors
 from crossface.training.corpus import Corpus
-from crossface.training.simulation.fields import Dice
+from crossface.training.simulation.fields import Dice, sample
 from crossface.training.simulation.scenes import MIX, Cast, Stage, cast
 from crossface.training.simulation.views import View
 from crossface.training.task import Networks, Outcome, Task
 
 CORPUS_SIDE = round(MESH_SIDE * HEAD_SPAN / MESH_SPAN)
+_TAKES = 2  # pictures of each simulated head, which costs more to make than a picture does
 _TILE = 96  # the side of the detector's training scenes
 
 
@@ -52,16 +53,28 @@ class GeometryTask(Task):
         self.networks["mesher"].load_state_dict(tensors, strict=False)
 
     def batch(self, count: int, *, held_out: bool = False) -> Batch:
-        heads = (self.held_out if held_out else self.corpus).draw(count)
-        players = cast(heads, self.mix)
-        dice = Dice(count, MESH_SIDE, self.corpus.device)
+        heads = (self.held_out if held_out else self.corpus).draw(-(-count // _TAKES))
+        players = cast(heads, self.mix, _TAKES)
+        dice = Dice(len(players.layers), MESH_SIDE, self.corpus.device)
         loose = 1 + 1.5 * dice.chance(0.15)  # a poor first crop, or a user's box
         zoom = HEAD_SPAN / MESH_SPAN * (dice.normal(0, 0.075) * loose).exp()
         view = View.of(dice, zoom, dice.normal(0, 0.11) * loose, _aspect(dice), 0.1).bent(0.02)
-        present = dice.chance(0.88)
+        # Ears, hair and collars are the likeliest false faces, so some crops look right past it.
+        astray, angle = dice.chance(0.04), dice(0, 2 * math.pi)
+        closer, away = (1 + astray * dice(0, 2)).view(-1, 1), astray * dice(0.9, 1.3)
+        away = (away * torch.cat([angle.cos(), angle.sin()], 1)).flatten(1)
+        view = View(
+            dice,
+            view.linear * closer[..., None],
+            (view.centre + away) * closer,
+            view.zoom * closer[:, 0],
+            view.bend,
+        )
+        present = dice.chance(0.98)
         crops, person, trust = self.stage.photograph(players, view, present, softest=2.5)
+        present = present * (1 - astray)
         person, trust = F.avg_pool2d(person, 2), F.avg_pool2d(trust, 2)
-        mesh = view.shown(heads.mesh) / 2
+        mesh = view.shown(heads.mesh.repeat_interleave(_TAKES, 0)) / 2
         return Batch(crops, mesh, person, trust, present.flatten(), *self._tiles(players))
 
     def _tiles(self, players: Cast) -> tuple[Tensor, Tensor, Tensor]:
@@ -89,7 +102,10 @@ class GeometryTask(Task):
         return tiles, torch.cat(maps, 1), 1 - (reach >= 1) * (reach < 1.6) * wanted
 
     def outcome(self, networks: Networks, batch: Batch) -> Outcome:
-        mesh, log_error, mask, presence = networks["mesher"](batch.crops)
+        (maps,) = networks["detector"](batch.tiles)
+        proposals, true = _proposals(maps.detach(), batch)
+        *fitted, presence = networks["mesher"](torch.cat([batch.crops, proposals]))
+        mesh, log_error, mask = (result[: len(batch.crops)] for result in fitted)
         error = (mesh - batch.mesh).abs()
         flat = error[..., :2].mean(2)
         present = batch.present[:, None] / batch.present.sum().clamp(min=1)
@@ -98,7 +114,6 @@ class GeometryTask(Task):
         distance = (flat + 0.2 * error[..., 2]) * self.point_weights * focus
         surprise = flat.detach() * torch.exp(-log_error) + log_error + 5  # Laplace's likelihood
 
-        (maps,) = networks["detector"](batch.tiles)
         positive = batch.targets[:, :1]
         miss = F.binary_cross_entropy_with_logits(maps[:, :1], positive, reduction="none")
         focal = miss * (maps[:, :1].sigmoid() - positive).abs().clamp(min=0.02) * batch.counted
@@ -108,7 +123,8 @@ class GeometryTask(Task):
             "mesh": 150 * (distance * present).sum(0).mean(),
             "uncertainty": 0.1 * (surprise * present).sum(0).mean(),
             "mask": 2 * F.binary_cross_entropy_with_logits(mask, batch.person, batch.trust),
-            "presence": 0.5 * F.binary_cross_entropy_with_logits(presence[:, 0], batch.present),
+            "presence": 0.5
+            * F.binary_cross_entropy_with_logits(presence[:, 0], torch.cat([batch.present, true])),
             "detection": focal.sum() / positives,
             "placing": placing.sum() / positives,
         }
@@ -122,6 +138,28 @@ class GeometryTask(Task):
         drawn = batch.crops * (1 - dots)
         person = F.interpolate(mask, MESH_SIDE, mode="bilinear").sigmoid()
         return [batch.crops, torch.cat([drawn + dots, drawn, drawn], 1), person]
+
+
+def _proposals(maps: Tensor, batch: Batch) -> tuple[Tensor, Tensor]:
+    """Crops of the detector's worst mistakes and of some true finds, and which are which."""
+    logit, positive, count = maps[:, :1], batch.targets[:, :1], max(len(maps) // 16, 1)
+    near = F.max_pool2d(positive, 3, 1, 1) + 1 - batch.counted
+    wrong, wrong_cells = (logit - 99 * near).flatten(1).max(1)
+    right, right_cells = (torch.rand_like(logit) * positive).flatten(1).max(1)
+    wrong_tiles, right_tiles = wrong.topk(2 * count).indices, right.topk(count).indices
+    tiles = torch.cat([wrong_tiles, right_tiles])
+    cells = torch.cat([wrong_cells[wrong_tiles], right_cells[right_tiles]])
+    _, dx, dy, log_size, cos, sin = maps.flatten(2)[tiles, :, cells][..., None, None, None].unbind(
+        1
+    )
+    side, at = maps.shape[-1], cells.view(-1, 1, 1, 1)
+    x, y = (at % side + 0.5 + dx) * 2 / side - 1, (at // side + 0.5 + dy) * 2 / side - 1
+    reach = SIZES[0] * log_size.clamp(0, 2).exp() * MESH_SPAN / _TILE / (cos.hypot(sin) + 1e-6)
+    crop = Dice(len(tiles), MESH_SIDE, maps.device)
+    across, down = crop.x * reach, crop.y * reach
+    places = torch.cat([x + cos * across - sin * down, y + sin * across + cos * down], 1)
+    crops = sample(batch.tiles[tiles], places, "zeros", "bicubic").clamp(0, 1)
+    return crops, positive.flatten(1)[tiles, cells]
 
 
 def _aspect(dice: Dice) -> Tensor:

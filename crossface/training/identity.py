@@ -12,7 +12,6 @@ from crossface.faces.crops import crop_matrix
 from crossface.faces.topology import SHAPE
 from crossface.recognisers.lightcnn import load_lightcnn
 from crossface.training.backbones import VGG, hub_tensors
-from crossface.training.losses import face_part
 from crossface.training.simulation.fields import luma, sample
 
 
@@ -41,7 +40,9 @@ class FeatureDistance(nn.Module):
         self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
 
     def _tapped(self, heads: Tensor) -> list[Tensor]:
-        x = ((face_part(heads) - 0.45) / 0.225).contiguous(memory_format=torch.channels_last)
+        unit = heads.shape[-1] // 32
+        face = heads[:, :, 11 * unit : 25 * unit, 10 * unit : 22 * unit]  # brows to chin
+        x = ((face - 0.45) / 0.225).contiguous(memory_format=torch.channels_last)
         taps = []
         for index, layer in enumerate(self.features):
             x = layer(x)

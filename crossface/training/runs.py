@@ -16,6 +16,7 @@ from crossface.training.identity import identity_loss
 from crossface.training.loop import RECORD, Progress, train
 from crossface.training.options import Options
 from crossface.training.processes import joined
+from crossface.training.simulation.jaw import with_open_mouths
 from crossface.training.synthesis import SynthesisTask
 from crossface.training.task import Task
 from crossface.weights import Location, read_weights
@@ -52,13 +53,15 @@ def run(
     distance = None if kind == "geometry" else identity_loss(identity)
     with joined(device) as process:
         split = sources.load(kind, source, str(process.device))
+        # Real NIR and thermal images must reach the networks as they are.
+        simulate = sum(subject.is_colour for subject in split[0]) > 0.9 * len(split[0])
+        if kind == "geometry" and simulate:
+            split = with_open_mouths(split[0]), split[1]
         side = CORPUS_SIDE if kind == "geometry" else HEAD_SIDE
         corpus, held_out = (Corpus(subjects, side, process.device) for subjects in split)
         torch.manual_seed(options.seed)
         task: Task
         if distance is None:
-            # Real NIR and thermal images must reach the networks as they are.
-            simulate = sum(subject.is_colour for subject in split[0]) > 0.9 * len(corpus)
             variety = min(3000, options.steps * options.batch)
             task = GeometryTask(corpus, held_out, simulate=simulate, variety=variety)
             if scratch:

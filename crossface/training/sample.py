@@ -23,7 +23,7 @@ def simulated_sample() -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     with torch.random.fork_rng([]):
         torch.manual_seed(_SEED)
         nir = torch.lerp(0.2 * heads.colour[:, :1], near_infrared(heads, (0.8, 0.8)), heads.person)
-        heat, matte = thermal(heads)
+        heat, matte = thermal(heads, spectacled=0)
     grey = blur(0.08 + 0.8 * heat * matte, 0.004)[0, 0].clamp(0, 1).numpy()
     camera = cv2.getRotationMatrix2D((150, 110), 9, 1.2)
     grey = cv2.warpAffine(grey, camera, grey.shape, borderMode=cv2.BORDER_REPLICATE)

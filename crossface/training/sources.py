@@ -11,7 +11,7 @@ import numpy as np
 
 from crossface.errors import InputError, UsageError
 from crossface.evaluation.protocols import casia_list
-from crossface.evaluation.samples import Sample, read_samples
+from crossface.evaluation.samples import Sample, person_key, read_samples
 from crossface.faces.frame import head_rotation
 from crossface.hallucination.posing import repose
 from crossface.images import pair_files
@@ -70,9 +70,9 @@ def _listed(source: Source) -> tuple[list[Sample], list[Sample]]:
     else:
         visible, nir = read_samples(source.images), read_samples(source.nir) if source.nir else []
     if source.limit:  # whole people, so that the two spectra still pair
-        visible = sorted(visible, key=lambda sample: sample.person)[: source.limit]
-        people = {sample.person for sample in visible}
-        nir = [sample for sample in nir if sample.person in people][: source.limit]
+        visible = sorted(visible, key=lambda sample: person_key(sample.person))[: source.limit]
+        people = {person_key(sample.person) for sample in visible}
+        nir = [sample for sample in nir if person_key(sample.person) in people][: source.limit]
     if (count := len(visible) + len(nir)) > MAX_IMAGES:
         raise UsageError(f"{count} images are more than the {MAX_IMAGES} of one run; pass --limit")
     return visible, nir
@@ -97,7 +97,7 @@ def _subjects(
 ) -> list[Subject]:
     def attempt(sample: Sample) -> Subject | None:
         try:
-            return own_subject(sample.path, marks.get(sample.path), sample.person)
+            return own_subject(sample.path, marks.get(sample.path), person_key(sample.person))
         except InputError as error:
             log.warning("left out: %s", error)
             return None

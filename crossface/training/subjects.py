@@ -53,13 +53,7 @@ def own_subject(image: Source, landmarks: Path | None = None, identity: str = ""
     """A user's image, labelled by the face model and, if given, by the user's landmarks."""
     pixels = read(image)
     face = main_face(pixels, name=name_of(image), landmarks=landmarks, precise=True)
-    person = cv2.warpAffine(
-        0.5 + 0.5 * np.tanh(face.person.logits / 2),
-        face.person.matrix,
-        pixels.shape[1::-1],
-        flags=cv2.WARP_INVERSE_MAP | cv2.INTER_LINEAR,
-        borderMode=cv2.BORDER_REPLICATE,
-    )
+    person = face.person.seen(np.eye(2, 3), pixels.shape)
     colour = to_rgb8(pixels if is_colour_photo(pixels) else to_heat(pixels))
     mesh = np.vstack([face.mesh, face.irises])
     return framed(colour, (person * 255).astype(np.uint8), mesh, identity)

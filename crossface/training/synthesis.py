@@ -6,7 +6,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from crossface.faces.topology import CHEEKS
+from crossface.faces.frame import HEAD_SPAN, MESH_SPAN
+from crossface.faces.topology import CHEEKS, IRISES
 from crossface.hallucination.generator import PATCH, Generator
 from crossface.hallucination.textures import texture_patch
 from crossface.training.corpus import Corpus
@@ -24,7 +25,8 @@ from crossface.training.task import Networks, Outcome, Task
 @dataclass(frozen=True)
 class Batch:
     nir: Tensor
-    uv_map: Tensor
+    guide: Tensor
+    irises: Tensor
     patch: Tensor
     colour: Tensor
     matte: Tensor  # head, hair and neck: the colour of clothes cannot be guessed
@@ -65,18 +67,27 @@ class SynthesisTask(Task):
             nir = cameras.sensor(nir, 1.6, 0.05 * mean(nir, matte).sqrt())
         inside = photo_edges(places, 0.25)
         half = replace(dice, side=dice.side // 2)
-        # The mesh found at run time is a little off, so the UV map is too.
+        # The geometry found at run time is a little off, so the guides are too.
         off = F.avg_pool2d(places, 2) + half(0.002, 0.01) * half.clouds(8, 2)
-        uv_map = sample(heads.uv_map, off, mode="nearest")
-        seen, cover = sample(torch.cat([heads.seen, heads.cover], 1), places).split(1, 1)
+        known = MESH_SPAN / HEAD_SPAN  # the person mask ends where the mesh network's crop does
+        person = sample(
+            heads.person, (off + half(0, 0.02) * half.clouds(8, 2)).clamp(-known, known)
+        )
+        guide = torch.cat(
+            [sample(heads.uv_map, off, mode="nearest"), blur(person, half(0.004, 0.015))], 1
+        )
+        irises = view.shown(heads.mesh[:, IRISES])[..., :2]
+        irises = irises + 0.007 * torch.randn_like(irises)
+        eyes, mouth, lips, brows = heads.parts("eyes", "mouth", "lips", "brows")
+        features = 12 * blur(eyes + mouth, 0.008) + 3 * (lips + brows)
+        weight = sample(0.6 + 0.6 * heads.seen + 2 * heads.cover + features, places) * inside
         patch = _cheeks(heads)
         if not self.options.texture_prior:
             patch[:] = patch.new_tensor(texture_patch(None, None, 0) / 255).permute(2, 0, 1)
-        weight = (0.4 + 0.6 * seen + 3 * cover) * inside
-        return Batch(nir * inside, uv_map, patch, colour, matte * inside, weight)
+        return Batch(nir * inside, guide, irises, patch, colour, matte * inside, weight)
 
     def _pair(self, networks: Networks, batch: Batch) -> tuple[Tensor, Tensor, Tensor]:
-        colour, matte = networks["generator"](batch.nir, batch.uv_map, batch.patch)
+        colour, matte = networks["generator"](batch.nir, batch.guide, batch.irises, batch.patch)
         real = torch.lerp(batch.nir, batch.colour, batch.matte)
         return torch.lerp(batch.nir, colour, batch.matte), real, matte
 

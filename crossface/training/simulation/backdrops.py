@@ -32,9 +32,9 @@ def overlays(count: int, random: np.random.Generator) -> np.ndarray:
 
 def _text(canvas: np.ndarray, shade: int, random: np.random.Generator) -> None:
     letters = list(string.ascii_letters + 4 * string.digits + ".:  ")
-    word = "".join(random.choice(letters, random.integers(1, 8)))
+    word = "".join(random.choice(letters, int(2 ** random.uniform(0, 3))))
     corner = random.integers(0, SIDE, 2).tolist()
-    scale, thickness = random.uniform(0.4, 1.3), int(random.integers(1, 4))
+    scale, thickness = 2 ** random.uniform(-1.3, 1.2), int(random.integers(1, 6))
     cv2.putText(canvas, word, corner, cv2.FONT_HERSHEY_SIMPLEX, scale, [shade], thickness)
 
 
@@ -64,7 +64,7 @@ def _scene(photos: list[np.ndarray], random: np.random.Generator) -> np.ndarray:
             cv2.ellipse(canvas, box, [shade], -1 if kind < 0.3 else 2, cv2.LINE_AA)
         elif kind < 0.75:
             cv2.fillConvexPoly(canvas, cv2.boxPoints(box).astype(np.int32), [shade], cv2.LINE_AA)
-        elif kind < 0.95:
+        elif kind < 0.92:
             path = (centre + random.normal(0, 2 * size, (random.integers(2, 5), 2))).astype(
                 np.int32
             )

@@ -10,7 +10,7 @@ from crossface.training.simulation.heads import Heads
 SKIN = 0.6
 
 
-def near_infrared(heads: Heads, strength: tuple[float, float] = (0.15, 1.0)) -> Tensor:
+def near_infrared(heads: Heads, strength: tuple[float, float] = (0.0, 1.0)) -> Tensor:
     """Each head's brightness. `strength` is the range of how far pigments fade, up to 1."""
     dice = heads.dice
     fade = dice(*strength)
@@ -53,7 +53,7 @@ def near_infrared(heads: Heads, strength: tuple[float, float] = (0.15, 1.0)) -> 
     cloth = dice(-0.8, 0.3) + (log - mean(log, rest * low)) * dice(0.2, 0.7)
     skin = torch.lerp(flesh, detail * some(1, 0.6), 1 - blur(heads.cover, 0.015))
     other = ramp(blur(rest, 0.005) / (blur(heads.person, 0.005) + 0.01), 0.1, 0.9)
-    own_light = light * dice(0.15, 1)
+    own_light = light * dice(0.3, 1)
     log = torch.lerp(skin + own_light, torch.lerp(hair, cloth, low) + 0.5 * own_light, other)
     return SKIN * (log + _lighting(heads)).exp()
 

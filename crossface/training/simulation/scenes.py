@@ -25,11 +25,14 @@ class Cast:
     rows: dict[str, slice]  # the part of the batch that is in each spectrum
 
 
-def cast(heads: Heads, mix: dict[str, float]) -> Cast:
+def cast(heads: Heads, mix: dict[str, float], takes: int = 1) -> Cast:
+    """The heads, shared out among the spectra of `mix`, each repeated `takes` times."""
     ends = np.round(np.cumsum([0, *mix.values()]) * len(heads.layers)).astype(int).tolist()
     rows = {name: slice(a, b) for name, a, b in zip(mix, ends, ends[1:], strict=False) if b > a}
     looks = torch.cat([torch.cat(_look(heads[part], name), 1) for name, part in rows.items()])
-    return Cast(torch.cat([looks, heads.person, 0.3 + 0.7 * heads.seen], 1), rows)
+    layers = torch.cat([looks, heads.person, 0.3 + 0.7 * heads.seen], 1)
+    rows = {name: slice(takes * part.start, takes * part.stop) for name, part in rows.items()}
+    return Cast(layers.repeat_interleave(takes, 0), rows)
 
 
 def _look(heads: Heads, spectrum: str) -> tuple[Tensor, Tensor]:

@@ -70,8 +70,8 @@ def _face_texture(heads: Heads) -> Tensor:
     return texture * fade
 
 
-def thermal(heads: Heads) -> tuple[Tensor, Tensor]:
-    """The heat of each head, and its matte."""
+def thermal(heads: Heads, spectacled: float = 0.27) -> tuple[Tensor, Tensor]:
+    """The heat of each head, and its matte. A `spectacled` share of them get glasses."""
     dice = heads.dice
     skin = blur(heads.skin, dice(0.002, 0.012)) / (blur(heads.person, 0.005) + 0.02)
     skin = skin.clamp(0, 1)
@@ -106,7 +106,7 @@ def thermal(heads: Heads) -> tuple[Tensor, Tensor]:
 
     cloth = dice(0.3, 0.9) + 0.1 * dice.clouds(10) + 0.3 * face
     heat = torch.lerp(heat, cloth, mask * dice.chance(0.05))
-    lenses, frame = spectacles(heads, 0.27)
+    lenses, frame = spectacles(heads, spectacled)
     glass = dice(0.1, 0.65)
     heat = torch.lerp(heat, glass + dice(0, 0.06) * dice.clouds(12), lenses)
     heat = torch.lerp(heat, glass + dice(-0.1, 0.25), frame)
