@@ -56,6 +56,9 @@ def align(
     task = partial(
         _align,
         describe=batch.as_json,
+        smallest=0
+        if batch.as_json or preview
+        else 1,  # the search for small faces is the slow part
         crop=options.crop_kind(crop),
         frontal=frontal,
         box=options.box_of(box),
@@ -68,7 +71,14 @@ def align(
 
 
 def _align(
-    item: Item, *, describe: bool, box: Any, weights: Path | None, device: str, **settings: Any
+    item: Item,
+    *,
+    describe: bool,
+    smallest: float,
+    box: Any,
+    weights: Path | None,
+    device: str,
+    **settings: Any,
 ) -> Result:
     import crossface
     from crossface import images
@@ -81,6 +91,7 @@ def _align(
         pixels,
         box=box,
         landmarks=item.file("landmarks"),
+        smallest=smallest,
         precise=posed,
         weights=None if posed else weights,  # which then are the alignment network's
         device=device,

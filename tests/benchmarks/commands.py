@@ -242,12 +242,12 @@ def main(full=None):
     if not DATA.is_dir():
         print(f"\nSkipped the commands: no real images at {DATA}.")
         return
-    count, most = (1000, 10_000) if full else (100, 1000)
+    count, most = (1000, 10_000) if full else (100, 300)
     home = Path.cwd()
     with tempfile.TemporaryDirectory() as scratch:
         os.chdir(scratch)
         try:
-            inside(prepare, f"{count // 10} {count} {most}")
+            inside(prepare, " ".join(map(str, {count // 10, count, most // 10, most})))
             single_images(full)
             start_up()
             folders(count, most)
