@@ -9,7 +9,7 @@ from crossface.batch.items import TRANSFORM, Item, absolute, common_folder, stem
 from crossface.batch.listings import from_lines, from_manifest
 from crossface.errors import UsageError
 from crossface.images.folders import SUFFIXES, TABLE_SUFFIXES, find_images
-from crossface.images.pairing import Pairing, pair_files, pair_name, pair_within
+from crossface.images.pairing import Pairing, pair_files, pair_name, pair_within, tag_of
 
 STDIN = Path("-")
 
@@ -123,13 +123,17 @@ def _lookup(key: str, path: Path) -> Callable[[Item], Path | None]:
         return lambda _: path
     if key == "transform":  # as `register` left them
         return lambda item: path / f"{item.name}{TRANSFORM}"
+    other_side = {"vis_landmarks": ["ir"], "ir_landmarks": ["vis"]}.get(key, [])
     namesakes = defaultdict(list)
     for file in find_images(path, SUFFIXES if key == "to" else TABLE_SUFFIXES | {".npy"}):
-        namesakes[pair_name(file.relative_to(path))].append(file)
+        below = file.relative_to(path)
+        if tag_of(below.as_posix()) not in other_side:  # both sides' landmarks may share a folder
+            namesakes[pair_name(below)].append(file)
 
     def find(item: Item) -> Path | None:
         found = namesakes.get(pair_name(Path(item.name)), [])
-        found = [file for file in found if file.stem == Path(item.name).name] or found
+        own = item.inputs[-1 if key == "ir_landmarks" else 0].stem
+        found = [file for file in found if file.stem == own] or found
         return found[0] if len(found) == 1 else None
 
     return find

@@ -2,6 +2,7 @@
 
 import csv
 import json
+import os
 from collections.abc import Iterable, Iterator
 from itertools import chain
 from pathlib import Path, PurePath
@@ -19,16 +20,22 @@ def from_manifest(manifest: Path, *, paired: bool, required: bool = True) -> lis
     header: list[str] = []
     for line, cells, text in read_rows(manifest):
         listed = [(index, cell) for index, cell in enumerate(cells) if _names_image(cell)]
-        if len(listed) == 1 and _names_image(text) and _locate(text, manifest).exists():
+        if len(listed) == 1 and _names_image(text) and _is_file(text, manifest):
             listed = [(0, text)]  # a lone path, whose spaces or commas separate nothing
-        if not listed and not items:
+        if not (listed or items or any(_is_file(cell, manifest) for cell in cells)):
             header = cells
         elif cells != header:
             if paired:
                 listed = _visible_first(listed, header)
             paths = tuple(_locate(cell, manifest) for _, cell in listed[: 1 + paired])
-            missing = next((path for path in paths if not path.exists()), None)
-            fault = f"{missing} does not exist" if missing else None if paths else "names no image"
+            missing = next((path for path in paths if not os.path.lexists(path)), None)
+            fault = (
+                f"{missing} does not exist"
+                if missing
+                else None
+                if paths
+                else "names no image of a known format"
+            )
             items.append(
                 Item(paths or (manifest,), "", fault and f"{manifest}, line {line}: {fault}")
             )
@@ -39,6 +46,10 @@ def from_manifest(manifest: Path, *, paired: bool, required: bool = True) -> lis
 
 def _names_image(cell: str) -> bool:
     return PurePath(cell).suffix.lower() in SUFFIXES
+
+
+def _is_file(cell: str, manifest: Path) -> bool:
+    return os.path.isfile(_locate(cell, manifest))  # noqa: PTH113  (a long title must not raise)
 
 
 def _visible_first(listed: list[tuple[int, str]], header: list[str]) -> list[tuple[int, str]]:
@@ -52,7 +63,7 @@ def _locate(cell: str, manifest: Path) -> Path:
     """A listed path starts at the manifest's folder or, failing that, the working one."""
     path = Path(cell.replace("\\", "/"))
     beside = manifest.parent / path
-    return path if not beside.exists() and path.exists() else beside
+    return path if not os.path.lexists(beside) and os.path.lexists(path) else beside
 
 
 def named(items: list[Item]) -> list[Item]:

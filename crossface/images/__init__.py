@@ -1,7 +1,7 @@
 """The only code that reads or writes image files."""
 
 from crossface.images.folders import SUFFIXES, find_images
-from crossface.images.pairing import pair_files, pair_name, split_tag
+from crossface.images.pairing import pair_files, pair_name
 from crossface.images.palettes import PALETTES, apply_palette, palette_of
 from crossface.images.reading import (
     MAX_PIXELS,
@@ -34,7 +34,6 @@ __all__ = [
     "read",
     "read_visible",
     "spectrum_of",
-    "split_tag",
     "to_grey",
     "to_heat",
     "to_rgb8",

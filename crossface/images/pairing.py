@@ -91,11 +91,6 @@ def tag_of(text: str) -> str | None:
     return None
 
 
-def split_tag(stem: str) -> tuple[str, str | None]:
-    """A file name's `pair_name`, and "vis" or "ir" where it says which side it is."""
-    return pair_name(PurePath(stem)), tag_of(stem)
-
-
 def pair_within(files: Sequence[Path], root: Path) -> Pairing:
     """Pair the files of one folder: `x_vis` or plain `x` with `x_ir`, or `vis/x` with `ir/x`."""
     sides: tuple[list[Path], list[Path]] = ([], [])

@@ -49,6 +49,13 @@ def test_a_manifests_faults_name_their_lines():
     assert "line 4" in errors[2]
 
 
+def test_a_first_row_in_another_format_is_not_taken_for_a_header():
+    Path("a.heic").touch()
+    Path("list.txt").write_text(f"{'A long title ' * 30}\na.heic\nvis/p/c.jpg\n")
+    unknown, known = single_items([Path("list.txt")], [], OUT)
+    assert "line 2" in unknown.error and not known.error
+
+
 def test_a_list_of_single_images():
     Path("list.txt").write_text("vis/a b.png\nvis\\p\\c.jpg 17\n")
     assert summary(single_items([Path("list.txt")], [], OUT)) == [pair[:2] for pair in PAIRS]
@@ -83,6 +90,14 @@ def test_broken_and_failed_records_fail_alone():
     errors = [item.error for item in paired_items(None, None, lines, OUT)]
     assert errors[0] == "why"
     assert ["no record" in error for error in errors[1:]] == [True] * 3
+
+
+def test_each_side_takes_its_own_landmarks_from_a_shared_folder():
+    for name in ("x_vis.csv", "x_ir.csv"):
+        Path("marks", name).touch()
+    pair = paired_items(Path("x_vis.png"), Path("x_ir.png"), [], OUT)
+    (item,) = with_files(pair, vis_landmarks=Path("marks"), ir_landmarks=Path("marks"))
+    assert [path.name for path in item.files.values()] == ["x_vis.csv", "x_ir.csv"]
 
 
 def test_a_folder_of_landmarks_is_matched_by_name():
