@@ -98,17 +98,18 @@ def apply_palette(heat: np.ndarray, name: str) -> np.ndarray:
 def _nearest(colours: np.ndarray, variant: Variant) -> tuple[np.ndarray, np.ndarray]:
     """For N x 3 RGB colours, the palette's closest entry and the distance to it."""
     points, curve = colours @ _TO_YCC, _washed(*variant) @ _TO_YCC
-    entry = (points @ (-2 * curve.T) + (curve**2).sum(1)).argmin(1)
+    slope, offset = -2 * curve.T, (curve**2).sum(1)
+    # In parts too small to wake BLAS's threads, which on a busy machine take milliseconds.
+    parts = (points[start : start + 256] for start in range(0, len(points), 256))
+    entry = np.concatenate([(part @ slope + offset).argmin(1) for part in parts])
     return entry, np.linalg.norm(points - curve[entry], axis=1)
 
 
 @cache
 def _all_curves() -> np.ndarray:
-    """4 x (entries, palettes): times (y, cb, cr, 1), a squared distance less the colour's norm."""
-    curves = np.stack([_washed(*variant)[1::3] @ _TO_YCC for variant in _VARIANTS], 1).reshape(
-        -1, 3
-    )
-    return np.column_stack([-2 * curves, (curves**2).sum(1)])
+    """Variants x entries x 4. Times (y, cb, cr, 1), a squared distance less the colour's norm."""
+    curves = np.stack([_washed(*variant)[1::3] @ _TO_YCC for variant in _VARIANTS])
+    return np.dstack([-2 * curves, (curves**2).sum(2)])
 
 
 def palette_of(pixels: np.ndarray) -> str | None:
@@ -136,7 +137,7 @@ def recognise(pixels: np.ndarray) -> Variant | None:
     vivid = np.mean(spread > 150) > 0.5 and greenest.mean() > 0.03  # some maker's rainbow
     few = colours[:: -(-len(colours) // 64)] @ _TO_YCC
     squares = _all_curves() @ np.column_stack([few, np.ones(len(few), "f4")]).T
-    squares = squares.reshape(-1, len(_VARIANTS), len(few)).min(0) + (few**2).sum(1)
+    squares = squares.min(1) + (few**2).sum(1)
     misfit = np.sqrt(squares.clip(0, 30**2)).mean(1)
     if misfit.min() > (24 if vivid else 14):
         return None
@@ -169,8 +170,7 @@ def _heat_of_565(variant: Variant) -> np.ndarray:
     packed = np.arange(65536)
     colours = np.stack([(packed >> 11 << 3), (packed >> 5 & 63) << 2, (packed & 31) << 3], 1)
     centres = (colours + np.array([3.5, 1.5, 3.5])).astype(np.float32)
-    entries = [_nearest(part, variant)[0] for part in np.split(centres, 64)]
-    return (np.concatenate(entries) / 255).astype(np.float32)
+    return (_nearest(centres, variant)[0] / 255).astype(np.float32)
 
 
 def invert_palette(rgb8: np.ndarray, variant: Variant) -> np.ndarray:

@@ -5,7 +5,7 @@ import os
 import signal
 import subprocess
 import sys
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import pytest
@@ -28,6 +28,17 @@ def small_disk():
     resource.setrlimit(resource.RLIMIT_FSIZE, (2000, 2000))
 
 
+@contextmanager
+def stalling(names):
+    """Make these inputs block their reader, so that a run cannot end before its signal comes."""
+    for name in names:
+        Path("in", name).rename(name)
+        os.mkfifo(Path("in", name))
+    yield
+    for name in names:
+        Path(name).replace(Path("in", name))
+
+
 def test_resume_after_any_mishap_gives_the_unbroken_files(cli, command, contents):
     command.add(*NAMES)
     assert cli(*command.call, "--out", "whole").exit_code == 0
@@ -37,17 +48,15 @@ def test_resume_after_any_mishap_gives_the_unbroken_files(cli, command, contents
         assert full.stderr.read().count(b"cannot write broken/") == 2
     assert (full.returncode, contents("broken")) == (1, {})
 
-    with start(*call, "--jobs", "2") as interrupted:
+    with stalling(NAMES[2:]), start(*call, "--jobs", "2") as interrupted:
         interrupted.stdout.readline()
         os.killpg(interrupted.pid, signal.SIGINT)  # as a terminal sends it
         assert b"Traceback" not in interrupted.stderr.read()
     assert interrupted.returncode == 130
     assert contents("broken").items() <= contents("whole").items()
 
-    with start(*call, "--jobs", "2") as killed:
-        for line in killed.stderr:
-            if b"] ok" in line:
-                break
+    with stalling(NAMES[-1:]), start(*call, "--jobs", "2") as killed:
+        assert any(b"] ok" in line for line in killed.stderr)
         killed.kill()
         killed.stderr.read()  # ends only when no worker has outlived its parent
 
