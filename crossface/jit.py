@@ -5,6 +5,7 @@ Importing this module imports Numba, so keep kernels in modules that load only w
 
 import logging
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
@@ -39,8 +40,16 @@ def kernel(function: Callable[..., Any] | None = None, /, **options: Any) -> Any
     """Compile `function` on first call. Use as `@kernel` or `@kernel(inline="always")`."""
     if function is None:
         return partial(kernel, **options)
-    options = {"fastmath": _FAST_MATH, "error_model": "numpy", "nogil": True} | options
+    options = {"fastmath": _FAST_MATH, "error_model": "numpy", "nogil": True, **options}
     try:
-        return numba.njit(function, cache=True, **options)
+        compiled = numba.njit(function, cache=True, **options)
     except RuntimeError:  # neither the package folder nor the home folder can be written
         return numba.njit(function, **options)
+    if cache := getattr(compiled, "_cache", None):
+        cache.save_overload = partial(_unless_disk_is_full, cache.save_overload)
+    return compiled
+
+
+def _unless_disk_is_full(save: Callable[..., None], *arguments: Any) -> None:
+    with suppress(OSError):
+        save(*arguments)

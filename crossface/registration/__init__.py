@@ -13,8 +13,10 @@ if TYPE_CHECKING:
     from crossface.registration.transform import Registration
 
 METHODS = ("auto", "fr-gls", "cpd", "smm", "rgf")
+MIN_CONFIDENCE = 0.5  # below this, `register` refuses a pair
 __all__ = [
     "METHODS",
+    "MIN_CONFIDENCE",
     "PointRegistration",
     "Registration",
     "checkerboard",

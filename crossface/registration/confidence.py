@@ -1,14 +1,27 @@
-"""How likely a result is to be right."""
+"""How likely a result is to be right: logistic regressions on how well the images agree.
+
+`python -m tests.benchmarks.registration_calibration` fits the coefficients on seeded failures.
+"""
 
 import numpy as np
 
 from crossface.registration.dense import Result
 
+BY_FACES = (-14.5, 0.0, 27.8, 25.6, -3.7)
+BY_SHAPE = (-9.4, 12.6, -16.2, 109.4)
 
-def features(result: Result, disagreement: float | None) -> list[float]:
-    return [result.agreement, result.sharpness, result.overlap, disagreement or 0]
+
+def features(result: Result, disagreement: float | None = None) -> np.ndarray:
+    """`disagreement` is that of the two face meshes, where there are two."""
+    meshes = [] if disagreement is None else [np.log(disagreement + 0.01)]
+    return np.array([1, result.agreement, result.sharpness, result.significance, *meshes])
 
 
 def confidence(result: Result, disagreement: float | None = None) -> float:
-    """`disagreement` is that of the two face meshes, where there are two."""
-    return float(1 / (1 + np.exp(-40 * (result.agreement - 0.1))))
+    return logistic(
+        features(result, disagreement) @ (BY_SHAPE if disagreement is None else BY_FACES)
+    )
+
+
+def logistic(logit: float) -> float:
+    return float(0.5 + 0.5 * np.tanh(logit / 2))

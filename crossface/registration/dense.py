@@ -12,10 +12,10 @@ import numpy as np
 from crossface.jit import kernel
 from crossface.registration.geometry import about, compose
 from crossface.registration.orientation import orientation, resample
-from crossface.registration.patch import RANK, REACH, Patch, cell_centres
+from crossface.registration.patch import CELLS, RANK, REACH, Patch
 
-CELLS = 16
-KAPPA, TAU = 12.0, 1.0
+_GAIN = 12.0  # from a cell's mean dot product to its log-likelihood
+_TRUST = 2.0  # the cells' weight against the landmarks
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,8 @@ class Level:
 
 
 COARSE = Level(64, 4, (2.0, 1.5, 1.0, 0.7))
-FINE = Level(160, 3, (1.5, 1.0, 0.7, 0.7))
+FINE = Level(160, 5, (2.5, 1.7, 1.1, 0.7))
+MEASURE = replace(FINE, blurs=())
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,7 +44,12 @@ class Result:
     patch: Patch
     agreement: float  # the correlation of the two orientation fields
     sharpness: float  # how much of it is lost a few pixels away
-    overlap: float
+    overlap: float  # the share of the cells that both images reach
+
+    @property
+    def significance(self) -> float:
+        """Chance makes a small overlap sharp more easily than a large one."""
+        return self.sharpness * self.overlap**0.5
 
 
 @kernel
@@ -71,55 +77,41 @@ def shift_scores(fixed: np.ndarray, moving: np.ndarray, scores: np.ndarray) -> N
 
 def refine(patch: Patch, scene: Scene, level: Level) -> Result:
     """Improve the coefficients at one resolution. The evidence of earlier stages stays as it is."""
-    basis = patch.basis(cell_centres(CELLS))
-    pixel = 2 * REACH / level.side
-    origin = basis @ patch.coefficients / pixel
+    pixel, used = 2 * REACH / level.side, scene.weights > 0
+    rows = patch.cell_basis / pixel
+    origin = rows @ patch.coefficients
     fixed, moving = _fields(patch, scene, level, origin)
     shifts = np.arange(-level.radius, level.radius + 1)
-    scores = np.zeros((CELLS, CELLS, len(shifts), len(shifts)), np.float32)
-    shift_scores(fixed, np.pad(moving, ((0, 0), *[(level.radius,) * 2] * 2)), scores)
-    scores = scores.reshape(-1, len(shifts), len(shifts)) / (level.side // CELLS) ** 2
-    odds = np.expm1(KAPPA * scores, dtype=np.float64)
+    sums = np.zeros((CELLS, CELLS, len(shifts), len(shifts)), np.float32)
+    padded = np.zeros((2, *[level.side + 2 * level.radius] * 2), np.float32)
+    padded[:, level.radius : -level.radius, level.radius : -level.radius] = moving
+    shift_scores(fixed, padded, sums)
+    scores = sums.reshape(-1, *sums.shape[2:])[used] / (level.side // CELLS) ** 2
+    power = [_per_cell(a * a + b * b)[used] for a, b in (fixed, moving)]
+    rows, weights, origin = rows[used], scene.weights[used], origin[used]
 
-    used = scene.weights > 0.02
-    rows, weights, odds, origin = basis[used] / pixel, scene.weights[used], odds[used], origin[used]
-    known = np.kron(np.eye(2), patch.evidence[0] + np.eye(RANK))
-    coefficients = patch.coefficients
+    odds = np.expm1(_GAIN * scores).astype(np.float64)
+    coefficients, trust = patch.coefficients, _TRUST * weights[:, None]
     for blur in level.blurs:
         now = rows @ coefficients
         pull, stiffness = _forces(odds, shifts - (now - origin)[:, :, None], blur)
-        pull, stiffness = pull * (TAU * weights)[:, None], stiffness * (TAU * weights)[:, None]
-        xx, xy, yy = ((rows.T * part) @ rows for part in stiffness.T)
         wanted = pull + stiffness[:, :2] * now[:, :1] + stiffness[:, 1:] * now[:, 1:]
-        right = patch.evidence[1] + rows.T @ wanted
-        system = known + np.block([[xx, xy], [xy, yy]])
-        coefficients = np.linalg.solve(system, right.T.ravel()).reshape(2, -1).T
+        coefficients = _balance(patch, rows, stiffness * trust, wanted * trust)
 
     # Read the final agreement off the scores, which spares another warp.
-    offsets = shifts - (rows @ coefficients - origin)[:, :, None]
-    hats = np.maximum(1 - np.abs(offsets), 0)
-    final = np.einsum("n,ny,nyx,nx->", weights, hats[:, 1], scores[used], hats[:, 0])
-    around = weights @ scores[used].mean(axis=(1, 2))
-    power = [_per_cell((f * f).sum(axis=0))[used] for f in (fixed, moving)]
+    hats = np.maximum(1 - np.abs(shifts - (rows @ coefficients - origin)[:, :, None]), 0)
+    final = weights @ (hats[:, 1:] @ scores @ hats[:, 0, :, None]).ravel()
+    around = weights @ scores.mean(axis=(1, 2))
     scale = weights @ np.sqrt(power[0] * power[1]) + 1e-9
-    overlap = float(weights @ (np.minimum(*power) > 0) / weights.sum())
-    return Result(
-        replace(patch, coefficients=coefficients),
-        float(final / scale),
-        float((final - around) / scale),
-        overlap,
-    )
-
-
-def measure(patch: Patch, scene: Scene) -> Result:
-    """How well the images agree under the patch as it is."""
-    return refine(patch, scene, replace(FINE, blurs=()))
+    overlap = weights @ (np.minimum(*power) > 0) / weights.sum()
+    measures = final / scale, (final - around) / scale, overlap
+    return Result(patch.at(coefficients), *map(float, measures))
 
 
 def _fields(
     patch: Patch, scene: Scene, level: Level, displacement: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Both orientation fields on the patch's grid, the visible one bent by the cells' displacement."""
+    """Both orientation fields on the patch's grid, the visible one displaced."""
     side, pixel = level.side, 2 * REACH / level.side
     to_position = about(pixel * np.eye(2), [(side - 1) / 2] * 2, (0, 0))
     thermal = resample(scene.thermal, compose(patch.frame, to_position), (side, side))
@@ -150,6 +142,17 @@ def _forces(odds: np.ndarray, offsets: np.ndarray, blur: float) -> tuple[np.ndar
         [even + uneven * (xx - mean), uneven * xy, even + uneven * (yy - mean)]
     )
     return np.column_stack([x, y]) / blur, stiffness / blur**2
+
+
+def _balance(
+    patch: Patch, rows: np.ndarray, stiffness: np.ndarray, wanted: np.ndarray
+) -> np.ndarray:
+    """The coefficients at which the cells, the earlier evidence and the prior are in balance."""
+    xx, xy, yy = (rows.T * stiffness.T[:, None]) @ rows
+    known = patch.evidence[0] + np.eye(RANK)
+    system = np.concatenate([np.hstack([xx + known, xy]), np.hstack([xy, yy + known])])
+    right = patch.evidence[1] + rows.T @ wanted
+    return np.linalg.solve(system, right.T.ravel()).reshape(2, -1).T
 
 
 def _per_cell(values: np.ndarray) -> np.ndarray:

@@ -19,10 +19,10 @@ class Shape:
     real: np.ndarray  # False where the outline only follows the border of the image
 
 
-def shape_of(grey: np.ndarray, face: Face | None, edges: int) -> Shape:
-    """At most `edges` edge points of the head or, with no face, of the whole image."""
+def shape_of(grey: np.ndarray, face: Face | None, *, corners: int, edges: int) -> Shape:
+    """Points on the head's outline and edges or, with no face, on the whole image's edges."""
     size = np.array(grey.shape[::-1])
-    outline = np.zeros((0, 2)) if face is None else face.silhouette[::2]
+    outline = np.zeros((0, 2)) if face is None else _spread(face.silhouette, corners)
     low, high = (np.zeros(2), size - 1) if face is None else (outline.min(0), outline.max(0))
     to_image = about(
         np.eye(2) * (high - low + 1).max() / _SIDE, [(_SIDE - 1) / 2] * 2, (low + high) / 2
@@ -34,10 +34,13 @@ def shape_of(grey: np.ndarray, face: Face | None, edges: int) -> Shape:
         region &= cv2.fillPoly(np.zeros_like(region), [polygon], [1])
     within = cv2.erode(region, np.ones((5, 5), np.uint8)) > 0
     found = np.argwhere(_canny(crop, within))[:, ::-1]
-    found = found[np.linspace(0, len(found) - 1, min(edges, len(found))).astype(int)]
-    points = np.concatenate([outline, apply(to_image, found)])
+    points = np.concatenate([outline, apply(to_image, _spread(found, edges))])
     margin = 1.5 * to_image[0, 0]
     return Shape(points, len(outline), ((points > margin) & (points < size - 1 - margin)).all(1))
+
+
+def _spread(points: np.ndarray, most: int) -> np.ndarray:
+    return points[np.linspace(0, len(points), min(most, len(points)), endpoint=False).astype(int)]
 
 
 def _canny(grey: np.ndarray, within: np.ndarray) -> np.ndarray:

@@ -6,7 +6,7 @@ from crossface.registration import dense
 from crossface.registration.geometry import about, apply, compose, invert
 from crossface.registration.heads import View
 from crossface.registration.locate import locate
-from crossface.registration.patch import REACH, Patch, cell_centres
+from crossface.registration.patch import CELLS, REACH, Patch, cell_centres
 
 _CANDIDATES = 16
 
@@ -34,7 +34,7 @@ def match_shapes(visible: View, thermal: View) -> dense.Result:
                 zoom = np.sqrt(abs(np.linalg.det(affine[:, :2])))
                 patches.append(_patch(invert(affine), apply(affine, centre), size * zoom))
 
-    weights = np.clip(4 * (1.2 - np.hypot(*cell_centres(dense.CELLS).T) / REACH), 0, 1)
+    weights = np.clip(4 * (1.2 - np.hypot(*cell_centres(CELLS).T) / REACH), 0, 1)
     scene = dense.Scene(visible.grey, thermal.grey, weights)
 
     def settle(patch: Patch, *levels: dense.Level) -> dense.Result:
@@ -54,4 +54,4 @@ def _patch(to_visible: np.ndarray, centre: np.ndarray, size: float) -> Patch:
 
 
 def _merit(result: dense.Result) -> float:
-    return result.sharpness * np.sqrt(result.overlap) * (0.9 if result.patch.mirrored else 1)
+    return result.significance * (0.9 if result.patch.mirrored else 1)

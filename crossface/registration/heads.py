@@ -1,22 +1,23 @@
 """The default method where both images show a face: landmarks, FR-GLS, then the dense step."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 
 from crossface.faces import Face
 from crossface.registration import dense, landmarks, outline
-from crossface.registration.edges import shape_of
+from crossface.registration.edges import Shape, shape_of
 from crossface.registration.pairing import Pairing, pairings
-from crossface.registration.patch import REACH, Patch, cell_centres
+from crossface.registration.patch import CELLS, REACH, Patch, cell_centres
 
 STAGES = frozenset({"outline", "dense"})
 _JUDGES = 3  # pairs of faces that decide between two pairings
-_MIRROR_MARGIN = 0.03
-EDGES = 60
-OUT = 0.25
+_MIRROR_MARGIN = 0.025  # mirrors are rare, so one must fit this much better
+_AROUND = 0.25  # the weight of the cells that surround a head
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,8 +28,7 @@ class View:
     faces: list[Face]
 
 
-@dataclass(frozen=True, eq=False)
-class Head:
+class Head(NamedTuple):
     result: dense.Result
     disagreement: float  # of the two meshes, in face heights
 
@@ -48,36 +48,52 @@ def match_heads(visible: View, thermal: View, stages: frozenset[str] = STAGES) -
     def tried(v: int, t: int, mirrored: bool) -> dense.Result:
         return dense.refine(started(v, t, mirrored), scene(t), dense.COARSE)
 
-    def merit(pairing: Pairing) -> float:
-        judges = [tried(*pair, pairing.mirrored).agreement for pair in pairing.pairs[:_JUDGES]]
-        return (np.mean(judges) - _MIRROR_MARGIN * pairing.mirrored) * len(pairing.pairs) ** 0.25
+    @cache
+    def shapes(v: int, t: int) -> tuple[Shape, Shape]:
+        describe = partial(shape_of, corners=43, edges=40)
+        return describe(visible.grey, visible.faces[v]), describe(thermal.grey, thermal.faces[t])
 
-    best = max(pairings(visible.faces, thermal.faces), key=merit)
-    heads = []
-    for v, t in best.pairs:
-        faces = visible.faces[v], thermal.faces[t]
-        patch = started(v, t, best.mirrored)
+    @cache
+    def finished(v: int, t: int, mirrored: bool) -> dense.Result:
+        if "dense" not in stages:
+            patch = started(v, t, mirrored)
+            patch = outline.refine(patch, *shapes(v, t)) if "outline" in stages else patch
+            return dense.refine(patch, scene(t), dense.MEASURE)
+        patch = tried(v, t, mirrored).patch
         if "outline" in stages:
-            shapes = (
-                shape_of(visible.grey, faces[0], EDGES),
-                shape_of(thermal.grey, faces[1], EDGES),
-            )
-            patch = outline.refine(patch, *shapes)
-        if "dense" in stages:
-            result = dense.refine(
-                dense.refine(patch, scene(t), dense.COARSE).patch, scene(t), dense.FINE
-            )
-        else:
-            result = dense.measure(patch, scene(t))
-        heads.append(Head(result, landmarks.disagreement(result.patch, *faces)))
-    return heads
+            patch = outline.refine(patch, *shapes(v, t)).at(patch.coefficients)
+        return dense.refine(patch, scene(t), dense.FINE)
+
+    def misfit(v: int, t: int, patch: Patch) -> float:
+        return landmarks.disagreement(patch, visible.faces[v], thermal.faces[t])
+
+    def is_plausible(pairing: Pairing) -> bool:
+        """Meshes can rule a mirror out, but not in: parallax can turn a head the other way."""
+        plain, flipped = (
+            misfit(*pairing.pairs[0], started(*pairing.pairs[0], m)) for m in (False, True)
+        )
+        return not pairing.mirrored or flipped < 2 * plain
+
+    def merit(stage: Callable[..., dense.Result], pairing: Pairing) -> float:
+        judges = [stage(*pair, pairing.mirrored) for pair in pairing.pairs[:_JUDGES]]
+        score = float(np.mean([judge.agreement + judge.sharpness for judge in judges]))
+        return (score - _MIRROR_MARGIN * pairing.mirrored) * len(pairing.pairs) ** 0.25
+
+    options = pairings(visible.faces, thermal.faces)
+    options = sorted(filter(is_plausible, options), key=lambda p: -merit(tried, p)) or options
+    # Only fine detail tells a frontal face from its mirror image, or one person from another.
+    close = merit(tried, options[0]) - (0.15 if options[0].mirrored else 0.06)
+    finalists = [pairing for pairing in options[:3] if merit(tried, pairing) > close]
+    best = max(finalists, key=partial(merit, finished))
+    results = {pair: finished(*pair, best.mirrored) for pair in best.pairs}
+    return [Head(result, misfit(*pair, result.patch)) for pair, result in results.items()]
 
 
 def head_weights(face: Face) -> np.ndarray:
     """1 for the cells of the head, and less around it, where depth and so parallax differ."""
     centre = np.array([face.frame.x, face.frame.y])
-    polygon = ((face.silhouette - centre) / face.size + REACH) * dense.CELLS / (2 * REACH) - 0.5
-    mask = np.zeros((dense.CELLS, dense.CELLS), np.uint8)
+    polygon = ((face.silhouette - centre) / face.size + REACH) * CELLS / (2 * REACH) - 0.5
+    mask = np.zeros((CELLS, CELLS), np.uint8)
     cv2.fillPoly(mask, [np.round(polygon).astype(np.int32)], [1])
     near = cv2.dilate(mask, np.ones((3, 3), np.uint8)).ravel()
-    return np.maximum(near, OUT * (np.hypot(*cell_centres(dense.CELLS).T) < 1.15 * REACH))
+    return np.maximum(near, _AROUND * (np.hypot(*cell_centres(CELLS).T) < 1.15 * REACH))

@@ -3,15 +3,12 @@
 import numpy as np
 
 from crossface.faces import Face, topology
-from crossface.registration.geometry import about, fit_affine, gaussian
+from crossface.registration.geometry import about, apply, fit_affine, gaussian
 from crossface.registration.patch import Patch
 
 # The 68 usual landmarks and three on the forehead. The other mesh points only repeat their errors.
 _USED = np.array([*topology.IBUG, 10, 67, 297])
 _RELIEF = np.arange(0, topology.POINTS, 6)
-# How a mesh's error variance splits: common to a whole part of the face, or a point's own.
-_SHARED, _OWN, _PART = 0.7, 0.3, 0.25
-INFL = 1.0
 
 
 def start(visible: Face, thermal: Face, mirrored: bool) -> Patch:
@@ -20,10 +17,15 @@ def start(visible: Face, thermal: Face, mirrored: bool) -> Patch:
     size, centre = thermal.size, np.array([thermal.frame.x, thermal.frame.y])
     positions = (thermal.mesh[_USED, :2] - centre) / size
     targets = visible.mesh[partners, :2]
-    sigma = INFL * np.hypot(
+    sigma = np.hypot(
         thermal.uncertainty[_USED] / size, visible.uncertainty[partners] / visible.size
     )
     affine = fit_affine(positions, targets, sigma**-2)
+    # Meshes tell shear and aspect poorly, so the prior is centred on a map without them.
+    left, stretch, right = np.linalg.svd(affine[:, :2])
+    linear = np.sqrt(stretch.prod()) * left @ right
+    middle = np.average(positions, axis=0, weights=sigma**-2)
+    affine = about(linear, middle, apply(affine, middle))
     relief = (thermal.mesh[_RELIEF] - (*centre, np.quantile(thermal.mesh[:, 2], 0.8))) / size
     outline = (thermal.silhouette - centre) / size
     unit = np.linalg.inv(np.linalg.cholesky(2 * np.cov(outline.T) + 1e-4 * np.eye(2)))
@@ -32,7 +34,9 @@ def start(visible: Face, thermal: Face, mirrored: bool) -> Patch:
     offsets = patch.of_visible(targets) - positions
     # A point that contradicts the rest, such as a hidden eye, is trusted less (Student's t).
     sigma = np.sqrt((4 * sigma**2 + (offsets**2).sum(axis=1)) / 6).clip(sigma)
-    correlation = _SHARED * gaussian(positions, positions, _PART) + _OWN * np.eye(len(sigma))
+    # Little of a point's error is its own. Most is shared with its part of the face, or all of it.
+    part, whole = (gaussian(positions, positions, width) for width in (0.25, 0.8))
+    correlation = 0.3 * np.eye(len(sigma)) + 0.7 * part + 3 * whole
     rows = patch.basis(positions)
     whitened = np.linalg.solve(correlation * np.outer(sigma, sigma), rows)
     return patch.knowing(rows.T @ whitened, whitened.T @ offsets)

@@ -11,8 +11,6 @@ from crossface.registration.orientation import orientation, resample
 _SIDE = 48  # of the template
 _ROLLS = (-30, -20, -10, 0, 10, 20, 30)
 _SCALE_STEP = 1.12
-_ASPECTS = (1,)
-HP = 6
 
 
 def locate(
@@ -25,14 +23,14 @@ def locate(
 ) -> list[np.ndarray]:
     """The likeliest affine maps from `source` to `target` pixels, best first.
 
-    The region is the disc of diameter `span` about `centre`. `spans` bounds that diameter in `target`.
+    The region is the disc of diameter `span` about `centre`. In `target`, `spans` bounds it.
     """
     middle = np.full(2, (_SIDE - 1) / 2)
     radius = np.hypot(*(np.indices((_SIDE, _SIDE)) - middle[0])) / middle[0]
     window = np.clip(4 * (1 - radius), 0, 1).astype(np.float32)
     poses, templates = [], []
-    for mirror, roll, aspect in product((1, -1), _ROLLS, _ASPECTS):
-        linear = np.diag([mirror * aspect, 1 / aspect]) @ rotation(roll)
+    for mirror, roll in product((1, -1), _ROLLS):
+        linear = np.diag([mirror, 1]) @ rotation(roll)
         poses.append(about(linear * span / _SIDE, middle, centre))
         templates.append(_lines(source, poses[-1], (_SIDE, _SIDE)) * window)
 
@@ -45,7 +43,7 @@ def locate(
         to_target = about(zoom * np.eye(2), middle, (0, 0))
         field = _lines(target, to_target, (int(size[0]), int(size[1])))
         power = cv2.blur((field * field).sum(axis=0), (_SIDE, _SIDE), anchor=(0, 0))
-        # Two channels are one complex number, and the real part of its correlation their dot product.
+        # With two channels as one complex number, a correlation's real part is their dot product.
         spectrum = cv2.dft(cv2.merge(list(field)))
         scale = 1 / np.sqrt(power + 0.5 * power.max() + 1e-9)[: -_SIDE + 1, : -_SIDE + 1]
         padded = np.zeros_like(spectrum)
@@ -63,4 +61,4 @@ def locate(
 def _lines(grey: np.ndarray, to_image: np.ndarray, size: tuple[int, int]) -> np.ndarray:
     """Orientation less its local mean, or any two regions of parallel shading would match."""
     field = orientation(*resample(grey, to_image, size))
-    return np.stack([plane - cv2.GaussianBlur(plane, (0, 0), HP) for plane in field])
+    return np.stack([plane - cv2.GaussianBlur(plane, (0, 0), 6) for plane in field])

@@ -118,9 +118,8 @@ def solve(
         height = (2 * math.pi * variance) ** (-dimensions / 2)
         clutter = max(outliers / volume / height, 1e-25)
         sums = np.zeros((7, count))
-        expect(
-            components, targets, run, match, dimensions, variance, model.heavy_tails, clutter, sums, density
-        )  # fmt: skip
+        shape = dimensions, variance, model.heavy_tails, clutter
+        expect(components, targets, run, match, *shape, sums, density)
         weight, pull = sums[WEIGHT], sums[PULL][:dimensions].T
         mass = sums[MASS] if model.heavy_tails else weight
         inliers = mass.sum()

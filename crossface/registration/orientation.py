@@ -5,8 +5,6 @@ import numpy as np
 
 from crossface.registration.geometry import apply, compose
 
-SIG, LOC, FLOOR = 0.7, 1.0, 3.0
-
 
 def resample(
     pixels: np.ndarray, to_image: np.ndarray, size: tuple[int, int]
@@ -37,12 +35,12 @@ def orientation(grey: np.ndarray, inside: np.ndarray) -> np.ndarray:
     Its length nears 1 on an edge that stands out from its surroundings and from the noise. The dot
     product of two such fields is positive where edges run together, and zero by chance.
     """
-    smooth = cv2.GaussianBlur(grey, (0, 0), SIG)
+    smooth = cv2.GaussianBlur(grey, (0, 0), 0.5)
     dx, dy = cv2.Scharr(smooth, cv2.CV_32F, 1, 0), cv2.Scharr(smooth, cv2.CV_32F, 0, 1)
     valid = cv2.erode(inside, np.ones((3, 3), np.uint8)) > 0.99
     xx, yy = dx * dx, dy * dy
     energy = xx + yy
     sample = energy[::3, ::3][valid[::3, ::3]]
     noise = np.partition(sample, len(sample) // 3)[len(sample) // 3] if len(sample) else 0
-    scale = valid / (energy + LOC * cv2.blur(energy, (7, 7)) + np.float32(FLOOR * noise + 1e-6))
+    scale = valid / (energy + cv2.blur(energy, (7, 7)) + np.float32(8 * noise + 1e-6))
     return np.stack([(xx - yy) * scale, 2 * dx * dy * scale])

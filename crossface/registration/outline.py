@@ -8,8 +8,7 @@ from crossface.registration.mixture import Model, solve
 from crossface.registration.patch import Patch
 
 # Neighbouring points share their errors, so this many count as one observation.
-_REDUNDANCY = 10.0
-TRUST = 0.3
+_REDUNDANCY = 25.0
 
 
 def refine(patch: Patch, visible: Shape, thermal: Shape) -> Patch:
@@ -30,7 +29,7 @@ def refine(patch: Patch, visible: Shape, thermal: Shape) -> Patch:
         outliers=0.3,
         iterations=5,
         heavy_tails=True,
-        trust=TRUST,
+        trust=0.3,
         least_variance=1e-4,
     )
     anchors = _REDUNDANCY * patch.evidence[0], _REDUNDANCY * patch.evidence[1]

@@ -9,7 +9,6 @@ from crossface.registration.heads import View
 from crossface.registration.point_sets import match_points
 from crossface.registration.transform import Registration
 
-_EDGES = 240
 _SMOOTHING = 1e-3
 
 
@@ -17,7 +16,8 @@ def match_edges(visible: View, thermal: View, method: str) -> Registration:
     """Register the largest heads or, where either image has no face, the whole images."""
     both = bool(visible.faces and thermal.faces)
     moving, fixed = (
-        shape_of(view.grey, view.faces[0] if both else None, _EDGES) for view in (visible, thermal)
+        shape_of(view.grey, view.faces[0] if both else None, corners=64, edges=240)
+        for view in (visible, thermal)
     )
     if min(len(moving.points), len(fixed.points)) < 20:
         raise RegistrationError("one of them has almost no edges")

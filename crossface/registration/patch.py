@@ -8,8 +8,9 @@ and the coefficients have a unit-normal prior. Each stage adds its evidence as n
 a later stage overrules an earlier one only where it knows better.
 """
 
-from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -25,12 +26,13 @@ from crossface.registration.geometry import (
 from crossface.registration.transform import Registration
 
 REACH = 1.0  # the patch spans this far to each side, which holds hair, ears and neck
+CELLS = 16  # across the grid on which the images are compared
 _KNOTS = np.linspace(-REACH, REACH, 7)
 _WIDTH = _KNOTS[1] - _KNOTS[0]
 _AFFINE = 0.1  # prior deviations, in face heights
 _BEND = 0.008
-_PARALLAX = 0.1  # per face height of depth: the angle between the cameras, in radians
-DOME = 0.4
+_PARALLAX = 0.15  # per face height of depth: the angle between the cameras, in radians
+_DOME = 0.4  # the depth of a head, from its outline to its nearest point
 RANK = 3 + len(_KNOTS) ** 2 + 2
 
 
@@ -44,17 +46,6 @@ class Patch:
     coefficients: np.ndarray = field(default_factory=lambda: np.zeros((RANK, 2)))
     # What is known so far, the prior aside: the matrix and the right side.
     evidence: tuple[np.ndarray, np.ndarray] = (np.zeros((RANK, RANK)), np.zeros((RANK, 2)))
-
-    @classmethod
-    def following(
-        cls, to_visible: Callable[[np.ndarray], np.ndarray], centre: np.ndarray, size: float
-    ) -> "Patch":
-        """The patch that comes closest to some other map."""
-        positions = cell_centres(12)
-        targets = to_visible(centre + size * positions)
-        patch = cls(centre, size, fit_affine(positions, targets))
-        rows, offsets = patch.basis(positions), patch.of_visible(targets) - positions
-        return patch.knowing(1e6 * rows.T @ rows, 1e6 * rows.T @ offsets)
 
     @property
     def frame(self) -> np.ndarray:
@@ -80,7 +71,7 @@ class Patch:
         ones, dome = np.ones(len(positions)), np.zeros(len(positions))
         if self.skull is not None:  # a hemisphere with a rounded foot
             height = 1 - (apply(self.skull, positions) ** 2).sum(axis=1)
-            dome = DOME * np.sqrt(np.logaddexp(0, 8 * height) / 8)
+            dome = _DOME * np.sqrt(np.logaddexp(0, 8 * height) / 8)
         return np.column_stack(
             [
                 _AFFINE * positions,
@@ -90,6 +81,16 @@ class Patch:
                 _PARALLAX * dome,
             ]
         )
+
+    @cached_property
+    def cell_basis(self) -> np.ndarray:
+        return self.basis(cell_centres(CELLS))
+
+    def at(self, coefficients: np.ndarray, **changes: Any) -> "Patch":
+        """The patch with other coefficients."""
+        patch = replace(self, coefficients=coefficients, **changes)
+        vars(patch)["cell_basis"] = self.cell_basis  # which does not depend on them
+        return patch
 
     def of_thermal(self, points: np.ndarray) -> np.ndarray:
         return (points - self.centre) / self.size
@@ -106,7 +107,7 @@ class Patch:
         """The patch with more evidence, and the coefficients that follow from all of it."""
         matrix, right = self.evidence[0] + matrix, self.evidence[1] + right
         coefficients = np.linalg.solve(matrix + np.eye(RANK), right)
-        return replace(self, coefficients=coefficients, evidence=(matrix, right))
+        return self.at(coefficients, evidence=(matrix, right))
 
 
 def cell_centres(cells: int) -> np.ndarray:

@@ -10,17 +10,21 @@ from crossface import images
 from crossface.errors import InputError, RegistrationError
 from crossface.faces import find_faces
 from crossface.faces.hints import Landmarks
-from crossface.registration import check_method, dense, landmarks
-from crossface.registration.confidence import confidence
+from crossface.registration import MIN_CONFIDENCE, check_method
+from crossface.registration.confidence import confidence, logistic
 from crossface.registration.faceless import match_shapes
-from crossface.registration.heads import View, head_weights, match_heads
-from crossface.registration.patch import REACH, Patch, join
+from crossface.registration.geometry import apply
+from crossface.registration.heads import View, match_heads
+from crossface.registration.patch import Patch, cell_centres, join
+from crossface.registration.threads import one_blas_thread
 from crossface.registration.transform import Registration
 from crossface.weights import Location
 
 _SMALLEST_SIDE = 24
+_GROSS = 0.15  # an error of this many face heights is a failure
 
 
+@one_blas_thread
 def register(
     vis: images.Source,
     ir: images.Source | None = None,
@@ -30,7 +34,7 @@ def register(
     ir_box: ArrayLike | None = None,
     vis_landmarks: Landmarks | None = None,
     ir_landmarks: Landmarks | None = None,
-    min_confidence: float = 0.5,
+    min_confidence: float = MIN_CONFIDENCE,
     weights: Location = None,
     device: str = "auto",
 ) -> Registration:
@@ -47,7 +51,8 @@ def register(
     if ir is None and not images.is_radiometric(vis):
         raise InputError(f"{images.name_of(vis)} holds no temperatures; give a thermal image too")
     ir = vis if ir is None else ir
-    vis_name, ir_name = _name(vis, "visible"), _name(ir, "thermal")
+    vis_name = images.name_of(vis, "the visible array")
+    ir_name = images.name_of(ir, "the thermal array")
     vis_pixels, ir_pixels = images.read_visible(vis), images.read(ir)
     images.check_order(vis_pixels, ir_pixels, vis_name, ir_name)
     model = {"weights": weights, "device": device}
@@ -72,49 +77,35 @@ def register(
 
 def match_views(visible: View, thermal: View, method: str = "auto") -> Registration:
     """Register two images whose faces are already found, whatever the confidence."""
+    score, patches, notes = _best_patches(visible, thermal)
+    match = join(patches, visible.grey.shape, thermal.grey.shape)
     if method != "auto":
-        return _published(visible, thermal, method)
-    scored: list[tuple[float, Patch]] = []
-    notes = []
+        from crossface.registration.paper import match_edges
+
+        # Edges alone cannot tell that they locked onto the wrong thing, so the default judges.
+        match, head = match_edges(visible, thermal, method), patches[0]
+        points = apply(head.frame, cell_centres(5) / 2)
+        gaps = head.of_thermal(match.transform(head.to_visible(points))) - head.of_thermal(points)
+        score *= logistic(40 * (_GROSS - np.linalg.norm(gaps, axis=1).mean()))
+        notes = []
+    return replace(match, method=method, confidence=score, notes=tuple(notes))
+
+
+def _best_patches(visible: View, thermal: View) -> tuple[float, list[Patch], list[str]]:
+    """The confidence, the maps of the heads (the surest first), and what the user should know."""
+    score, patches, notes = 0.0, [], []
     if visible.faces and thermal.faces:
-        heads = match_heads(visible, thermal)
-        scored = [(confidence(head.result, head.disagreement), head.result.patch) for head in heads]
-        scored.sort(key=lambda entry: -entry[0])
-        scored = scored[:1] + [entry for entry in scored[1:] if entry[0] >= 0.5]
-    if not scored or scored[0][0] < 0.5:  # a face may be a false one, or a stranger's
+        heads = sorted(match_heads(visible, thermal), key=lambda head: -confidence(*head))
+        heads[1:] = [head for head in heads[1:] if confidence(*head) >= MIN_CONFIDENCE]
+        score, patches = confidence(*heads[0]), [head.result.patch for head in heads]
+        if max(counts := (len(visible.faces), len(thermal.faces))) > 1:
+            notes = [f"matched {len(heads)} of {counts[0]} visible and {counts[1]} thermal faces"]
+    if score < MIN_CONFIDENCE:  # a face may be missing, false, or someone else's
         shape = match_shapes(visible, thermal)
-        if not scored or confidence(shape) >= 0.5:
-            notes += ["the faces disagree; matched by shape"] if scored else []
-            scored = [(confidence(shape), shape.patch)]
-    if (
-        len(scored) > 1
-        or (visible.faces[1:] and thermal.faces)
-        or (thermal.faces[1:] and visible.faces)
-    ):
-        notes.append(
-            f"matched {len(scored)} of {len(visible.faces)} visible and {len(thermal.faces)} thermal faces"
-        )
-    if scored[0][1].mirrored:
-        notes.append("one image is mirrored")
-    match = join([patch for _, patch in scored], visible.grey.shape, thermal.grey.shape)
-    return replace(match, method=method, confidence=scored[0][0], notes=tuple(notes))
-
-
-def _published(visible: View, thermal: View, method: str) -> Registration:
-    from crossface.registration.paper import match_edges
-
-    match = match_edges(visible, thermal, method)
-    faces = visible.faces[:1] + thermal.faces[:1]
-    if thermal.faces:
-        frame, weights = thermal.faces[0].frame, head_weights(thermal.faces[0])
-        centre, size = np.array([frame.x, frame.y]), frame.size
-    else:
-        weights = np.ones(dense.CELLS**2)
-        centre, size = np.array(thermal.grey.shape[::-1]) / 2, min(thermal.grey.shape) / (2 * REACH)
-    patch = Patch.following(match.inverse, centre, size)
-    result = dense.measure(patch, dense.Scene(visible.grey, thermal.grey, weights))
-    disagreement = landmarks.disagreement(patch, *faces) if len(faces) == 2 else None
-    return replace(match, method=method, confidence=confidence(result, disagreement))
+        if confidence(shape) >= score:
+            notes = ["the faces disagree; matched by shape"] if patches else []
+            score, patches = confidence(shape), [shape.patch]
+    return score, patches, notes + ["one image is mirrored"] * patches[0].mirrored
 
 
 def _view(pixels: np.ndarray, name: str, **options: Any) -> View:
@@ -129,7 +120,3 @@ def _view(pixels: np.ndarray, name: str, **options: Any) -> View:
         return View(grey, find_faces(grey, smallest=0.4, **options))
     except InputError as error:
         raise InputError(str(error).replace(images.name_of(grey), name)) from None
-
-
-def _name(source: images.Source, role: str) -> str:
-    return f"the {role} array" if isinstance(source, np.ndarray) else images.name_of(source)

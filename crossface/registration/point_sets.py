@@ -10,11 +10,13 @@ from crossface.registration import check_method, published, search
 from crossface.registration.geometry import apply, compose, invert
 from crossface.registration.mixture import kernel_basis
 from crossface.registration.point_transform import PointRegistration
+from crossface.registration.threads import one_blas_thread
 
 MAX_POINTS = 200_000
 Points = str | os.PathLike[str] | ArrayLike
 
 
+@one_blas_thread
 def register_points(moving: Points, fixed: Points, *, method: str = "auto") -> PointRegistration:
     """Find the smooth map that takes `moving` onto `fixed`.
 
@@ -36,7 +38,7 @@ def register_points(moving: Points, fixed: Points, *, method: str = "auto") -> P
 def match_points(
     moving: np.ndarray, fixed: np.ndarray, method: str, corners: tuple[int, int] = (0, 0)
 ) -> PointRegistration:
-    """Solve for clean arrays. Each starts with the `corners` of its closed outline, if it has one."""
+    """Solve for clean arrays. A set's first `corners` points are its closed outline."""
     source, from_source = _normalised(moving)
     target, from_target = _normalised(fixed)
     width = search.WIDTH if method == "auto" else published.WIDTH

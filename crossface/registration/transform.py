@@ -182,8 +182,8 @@ class Registration:
             raise ValueError("its bend has no cells")
         if np.linalg.cond(affine[:, :2]) > 1e6 or steepest(bend, spacing) >= 0.85:
             raise ValueError("its map folds")
-        shapes = (vis_height, vis_width), (ir_height, ir_width)
-        return cls(*shapes, affine, bend, (x, y), spacing, *storage.provenance(content))
+        vis_shape, ir_shape = (vis_height, vis_width), (ir_height, ir_width)
+        return cls(vis_shape, ir_shape, affine, bend, (x, y), spacing, *storage.provenance(content))
 
     def _bend_at(self, points: np.ndarray) -> np.ndarray:
         last = np.array(self.bend.shape[1::-1]) - 1

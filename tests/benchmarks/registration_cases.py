@@ -9,9 +9,12 @@ import cv2
 import numpy as np
 
 from crossface import images
-from crossface.faces import main_face
+from crossface.registration.geometry import lattice
 from crossface.registration.known_warps import known_warp
 from tests.benchmarks.common import DATA
+
+# The face in each whole frame. The other images are tight crops.
+BOXES = {"frame_m1": (170, 85, 333, 271), "frame_s1": (166, 88, 300, 249)}
 
 
 @dataclass(frozen=True)
@@ -32,7 +35,7 @@ def inside(points, image):
 
 @cache
 def aligned():
-    """SpeakingFaces, which its authors aligned. The mesh only chooses where to measure."""
+    """SpeakingFaces, which its authors aligned. Errors are measured on an oval over the face."""
     cases = []
     for path in sorted((DATA / "speakingfaces" / "vis").iterdir()):
         if path.stem == "frame_s2":  # the same marks are drawn on both of its images
@@ -41,8 +44,10 @@ def aligned():
         if path.stem.startswith("pose"):  # and these carry the same digit
             digit = cv2.rectangle(np.zeros(vis.shape[:2], np.uint8), (2, 10), (42, 55), 1, -1)
             vis = cv2.inpaint(vis, digit, 3, cv2.INPAINT_TELEA)
-        points = main_face(vis).mesh[::3, :2]
-        points = points[inside(points, vis)]
+        height, width = vis.shape[:2]
+        box = BOXES.get(path.stem, (0.1 * width, 0.1 * height, 0.9 * width, 0.95 * height))
+        grid = lattice(13, 13) / 12
+        points = box[:2] + grid[np.hypot(*(grid - 0.5).T) < 0.5] * np.subtract(box[2:], box[:2])
         cases.append(Case(path.stem, vis, ir, points, points))
     return cases
 

@@ -1,4 +1,5 @@
 import os
+import resource
 import subprocess
 import sys
 
@@ -14,9 +15,11 @@ print(cost[0, 0])
 """
 
 
-def run(**environment):
+def run(setup=None, **environment):
     command = [sys.executable, "-c", SCRIPT]
-    done = subprocess.run(command, env=os.environ | environment, capture_output=True, text=True)
+    done = subprocess.run(
+        command, env=os.environ | environment, preexec_fn=setup, capture_output=True, text=True
+    )
     assert done.stdout.strip() == "0.5", done.stderr
     return done.stderr.count("Compiling for this machine")
 
@@ -29,3 +32,10 @@ def test_kernels_work_where_no_cache_can_be_written(tmp_path):
     (tmp_path / "file").touch()
     nowhere = str(tmp_path / "file" / "cache")
     assert run(NUMBA_CACHE_DIR=nowhere, NUMBA_CACHE_LOCATOR_CLASSES="UserProvidedCacheLocator") == 1
+
+
+def test_kernels_work_when_the_disk_fills_up(tmp_path):
+    def no_room():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (1024, 1024))
+
+    assert run(no_room, NUMBA_CACHE_DIR=str(tmp_path)) == 1
