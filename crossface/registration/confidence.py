@@ -7,8 +7,8 @@ import numpy as np
 
 from crossface.registration.dense import Result
 
-BY_FACES = (-14.5, 0.0, 27.8, 25.6, -3.7)
-BY_SHAPE = (-9.4, 12.6, -16.2, 109.4)
+BY_FACES = (-16.1, -0.9, 26.6, 23.1, -4.3)
+BY_SHAPE = (-10.2, 10.7, -11.1, 110.5)
 
 
 def features(result: Result, disagreement: float | None = None) -> np.ndarray:

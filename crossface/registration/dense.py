@@ -14,7 +14,7 @@ from crossface.registration.geometry import about, compose
 from crossface.registration.orientation import orientation, resample
 from crossface.registration.patch import CELLS, RANK, REACH, Patch
 
-_GAIN = 12.0  # from a cell's mean dot product to its log-likelihood
+_GAIN = 20.0  # from a cell's mean dot product to its log-likelihood
 _TRUST = 2.0  # the cells' weight against the landmarks
 
 
@@ -25,7 +25,7 @@ class Level:
     blurs: tuple[float, ...]  # the Gaussian's width at each step
 
 
-COARSE = Level(64, 4, (2.0, 1.5, 1.0, 0.7))
+COARSE = Level(64, 4, (2.0, 1.3, 0.8))
 FINE = Level(160, 5, (2.5, 1.7, 1.1, 0.7))
 MEASURE = replace(FINE, blurs=())
 

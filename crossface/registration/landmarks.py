@@ -26,7 +26,8 @@ def start(visible: Face, thermal: Face, mirrored: bool) -> Patch:
     linear = np.sqrt(stretch.prod()) * left @ right
     middle = np.average(positions, axis=0, weights=sigma**-2)
     affine = about(linear, middle, apply(affine, middle))
-    relief = (thermal.mesh[_RELIEF] - (*centre, np.quantile(thermal.mesh[:, 2], 0.8))) / size
+    back = np.sort(thermal.mesh[:, 2])[topology.POINTS * 4 // 5]
+    relief = (thermal.mesh[_RELIEF] - (*centre, back)) / size
     outline = (thermal.silhouette - centre) / size
     unit = np.linalg.inv(np.linalg.cholesky(2 * np.cov(outline.T) + 1e-4 * np.eye(2)))
     patch = Patch(centre, size, affine, relief, about(unit, outline.mean(axis=0), (0, 0)))

@@ -16,7 +16,7 @@ def match_edges(visible: View, thermal: View, method: str) -> Registration:
     """Register the largest heads or, where either image has no face, the whole images."""
     both = bool(visible.faces and thermal.faces)
     moving, fixed = (
-        shape_of(view.grey, view.faces[0] if both else None, corners=64, edges=240)
+        shape_of(view.grey, view.faces[0] if both else None, corners=128, edges=120)
         for view in (visible, thermal)
     )
     if min(len(moving.points), len(fixed.points)) < 20:

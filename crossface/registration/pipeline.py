@@ -21,6 +21,7 @@ from crossface.registration.transform import Registration
 from crossface.weights import Location
 
 _SMALLEST_SIDE = 24
+_SAME_MOMENT = "check that they show one person at one moment"
 _GROSS = 0.15  # an error of this many face heights is a failure
 
 
@@ -60,18 +61,18 @@ def register(
     thermal = _view(ir_pixels, ir_name, box=ir_box, landmarks=ir_landmarks, **model)
 
     named = ((vis_name, visible), (ir_name, thermal))
-    notes = [f"no face found in {name}; matched by shape" for name, view in named if not view.faces]
+    faceless = " or ".join(dict.fromkeys(name for name, view in named if not view.faces))
     try:
         match = match_views(visible, thermal, method)
         if match.confidence < min_confidence:
             raise RegistrationError(f"their shapes disagree (confidence {match.confidence:.2f})")
     except RegistrationError as error:
-        faceless = " and ".join(name for name, view in named if not view.faces)
-        advice = f"; no face was found in {faceless}, so pass its box" if faceless else ""
+        hint = f"no face was found in {faceless}, so pass its box" if faceless else _SAME_MOMENT
         raise RegistrationError(
-            f"cannot register {vis_name} to {ir_name}: {error}{advice}; "
-            "check that they show the same moment, or reuse the rig's --transform"
+            f"cannot register {vis_name} to {ir_name}: {error}; {hint}, "
+            "or reuse the rig's --transform"
         ) from None
+    notes = [f"no face found in {faceless}; matched by shape"] if faceless else []
     return replace(match, notes=(*notes, *match.notes))
 
 

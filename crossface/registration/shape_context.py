@@ -83,6 +83,11 @@ def describe(points: np.ndarray, corners: int = 0) -> np.ndarray:
     """One normalised histogram per point."""
     if points.shape[1] == 2:
         distance, angle = polar(points, corners)
+        if corners:  # the inner angle is measured from the outline, and so turns with the shape
+            outline = points[:corners] @ (1, 1j)
+            tangent = np.roll(outline, -2) - np.roll(outline, 2)
+            clockwise = np.sign((outline.conj() * tangent).imag.sum())
+            angle[:corners] -= np.angle(clockwise * tangent)[:, None]
     else:
         # In 3-D, the sectors are cones around the direction to the centroid.
         offsets, inward = points[None] - points[:, None], points.mean(axis=0) - points

@@ -6,6 +6,7 @@
 import sys
 import tracemalloc
 from collections import defaultdict
+from dataclasses import replace
 from functools import partial
 from importlib.util import find_spec
 
@@ -73,6 +74,23 @@ def accuracy(groups, full):
         print("Skipping MediaPipe: set CROSSFACE_PEER_PYTHON.")
     title = f"Error in pixels: {len(groups[0])} known warps of SpeakingFaces, and UTK-IRIS"
     table(title, ["Method", *COLUMNS], rows)
+
+
+def repeatability(warps, full):
+    """Each method against its own answer for the unwarped pair, free of the authors' residual."""
+    plain, rows = {case.name: case for case in cases.aligned()}, []
+    maps = {"crossface": [ours(case.vis, case.ir) for case in [*plain.values(), *warps]]}
+    if PEER_PYTHON:
+        maps["MediaPipe, affine fit"] = peers.mediapipe(PEER_PYTHON, [*plain.values(), *warps])[0]
+    if full and find_spec("itk"):
+        maps["elastix, affine"] = [peers.elastix(c.vis, c.ir) for c in [*plain.values(), *warps]]
+    for name, found in maps.items():
+        own = dict(zip(plain, found, strict=False))
+        group = [replace(case, ir_points=own[case.name](case.ir_points)) for case in warps]
+        residual = summary([plain.values()], found)[1]
+        rows.append([name, *summary([group], found[len(plain) :]), residual])
+    header = ["Method", "Mean", "Median", "Worst", "Median shift of the unwarped pairs"]
+    table("Known warps, against each method's own result before the warp", header, rows)
 
 
 def views(vis, ir):
@@ -166,6 +184,7 @@ def main():
     full = "--full" in sys.argv
     groups = [cases.known_warps(5 if full else 2), cases.iris()]
     accuracy(groups, full)
+    repeatability(groups[0], full)
     ablation(groups)
     paper(groups)
     rigs()
