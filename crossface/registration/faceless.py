@@ -25,7 +25,8 @@ def match_shapes(visible: View, thermal: View) -> dense.Result:
             centre, span = (np.array(source.grey.shape[::-1]) - 1) / 2, side
         # The fields of view differ by a factor of about 3 at most.
         same = span / side * reach
-        spans = max(same / 3.3, reach / 8), same * (3.3 if source.faces else 1.15)
+        least = max(same / 3.3, max(target.grey.shape) / 11)  # smaller costs too much to seek
+        spans = least, max(same * (3.3 if source.faces else 1.15), 1.5 * least)
         for affine in locate(source.grey, centre, span, target.grey, spans, _CANDIDATES):
             size = span / (2 * REACH)
             if source is thermal:

@@ -1,4 +1,4 @@
-"""The default method where both images show a face: landmarks, FR-GLS, then the dense step."""
+"""The default method where both images show a face: landmarks, FR-GLS and the dense step."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -10,11 +10,11 @@ import numpy as np
 
 from crossface.faces import Face
 from crossface.registration import dense, landmarks, outline
-from crossface.registration.edges import Shape, shape_of
+from crossface.registration.edges import shape_of
 from crossface.registration.pairing import Pairing, pairings
 from crossface.registration.patch import CELLS, REACH, Patch, cell_centres
 
-STAGES = frozenset({"outline", "dense"})
+WEAK = 0.3  # edges that agree less than this leave room for the silhouettes to help
 _JUDGES = 3  # pairs of faces that decide between two pairings
 _MIRROR_MARGIN = 0.025  # mirrors are rare, so one must fit this much better
 _AROUND = 0.25  # the weight of the cells that surround a head
@@ -33,8 +33,10 @@ class Head(NamedTuple):
     disagreement: float  # of the two meshes, in face heights
 
 
-def match_heads(visible: View, thermal: View, stages: frozenset[str] = STAGES) -> list[Head]:
-    """Pair the faces and register each pair. `stages` lets the benchmark leave one out."""
+def match_heads(
+    visible: View, thermal: View, *, dense_step: bool = True, outline_below: float = WEAK
+) -> list[Head]:
+    """Pair the faces and register each pair. The options serve the ablation."""
 
     @cache
     def scene(t: int) -> dense.Scene:
@@ -49,20 +51,14 @@ def match_heads(visible: View, thermal: View, stages: frozenset[str] = STAGES) -
         return dense.refine(started(v, t, mirrored), scene(t), dense.COARSE)
 
     @cache
-    def shapes(v: int, t: int) -> tuple[Shape, Shape]:
-        describe = partial(shape_of, corners=43, edges=40)
-        return describe(visible.grey, visible.faces[v]), describe(thermal.grey, thermal.faces[t])
-
-    @cache
     def finished(v: int, t: int, mirrored: bool) -> dense.Result:
-        if "dense" not in stages:
-            patch = started(v, t, mirrored)
-            patch = outline.refine(patch, *shapes(v, t)) if "outline" in stages else patch
-            return dense.refine(patch, scene(t), dense.MEASURE)
-        patch = tried(v, t, mirrored).patch
-        if "outline" in stages:
-            patch = outline.refine(patch, *shapes(v, t)).at(patch.coefficients)
-        return dense.refine(patch, scene(t), dense.FINE)
+        rough = tried(v, t, mirrored)
+        patch = rough.patch if dense_step else started(v, t, mirrored)
+        if rough.agreement < outline_below:
+            faces = (visible.grey, visible.faces[v]), (thermal.grey, thermal.faces[t])
+            outlined = outline.refine(patch, *(shape_of(*f, corners=43, edges=40) for f in faces))
+            patch = outlined.at(patch.coefficients) if dense_step else outlined
+        return dense.refine(patch, scene(t), dense.FINE if dense_step else dense.MEASURE)
 
     def misfit(v: int, t: int, patch: Patch) -> float:
         return landmarks.disagreement(patch, visible.faces[v], thermal.faces[t])

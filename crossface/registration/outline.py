@@ -1,4 +1,4 @@
-"""The second stage: FR-GLS on the silhouettes and the heads' edges, held by the landmarks."""
+"""FR-GLS on the silhouettes and the heads' edges, held by the landmarks."""
 
 import numpy as np
 
@@ -8,7 +8,7 @@ from crossface.registration.mixture import Model, solve
 from crossface.registration.patch import Patch
 
 # Neighbouring points share their errors, so this many count as one observation.
-_REDUNDANCY = 25.0
+_REDUNDANCY = 10.0
 
 
 def refine(patch: Patch, visible: Shape, thermal: Shape) -> Patch:

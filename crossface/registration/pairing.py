@@ -8,7 +8,7 @@ import numpy as np
 from crossface.faces import Face
 
 _SEEDS = 8  # the largest faces of each image are tried as partners
-_MOST = 8
+_MOST = 16
 
 
 @dataclass(frozen=True)

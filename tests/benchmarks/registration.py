@@ -17,7 +17,7 @@ from crossface import images
 from crossface.errors import RegistrationError
 from crossface.faces import find_faces
 from crossface.registration import METHODS, register
-from crossface.registration.heads import View, match_heads
+from crossface.registration.heads import WEAK, View, match_heads
 from crossface.registration.patch import join
 from tests.benchmarks import registration_cases as cases
 from tests.benchmarks import registration_peers as peers
@@ -98,23 +98,25 @@ def views(vis, ir):
 
 
 def ablation(groups):
+    groups = [*groups, [cases.darkened(case) for case in cases.aligned() + cases.iris()]]
     seen = [[(case, views(case.vis, case.ir)) for case in group] for group in groups]
     seen = [[(case, pair) for case, pair in group if all(v.faces for v in pair)] for group in seen]
     groups = [[case for case, _ in group] for group in seen]
     rows = []
-    for name, stages in {
-        "Landmarks": (),
-        "Landmarks, FR-GLS": ("outline",),
-        "Landmarks, dense": ("dense",),
-        "Landmarks, FR-GLS, dense": ("outline", "dense"),
+    for name, (dense_step, below) in {
+        "Landmarks": (False, -1),
+        "Landmarks, FR-GLS": (False, 1),
+        "Landmarks, dense": (True, -1),
+        "Landmarks, FR-GLS, dense": (True, 1),
+        "The default: FR-GLS where edges are weak": (True, WEAK),
     }.items():
         maps = []
         for case, pair in (entry for group in seen for entry in group):
-            patch = match_heads(*pair, frozenset(stages))[0].result.patch
+            patch = match_heads(*pair, dense_step=dense_step, outline_below=below)[0].result.patch
             maps.append(join([patch], case.vis.shape, case.ir.shape).transform)
         rows.append([name, *summary(groups, maps)])
     title = f"Stages of the default, on the {sum(map(len, groups))} pairs with both faces found"
-    table(title, ["Stages", *COLUMNS], rows)
+    table(title, ["Stages", *COLUMNS, "Both, dark: mean", "median", "worst"], rows)
 
 
 def paper(groups):
@@ -130,10 +132,13 @@ def paper(groups):
 
 
 def rigs():
+    """For SpeakingFaces the answer is the plain pair's result, as its alignment is too loose."""
+    plain = [replace(c, ir_points=ours(c.vis, c.ir)(c.vis_points)) for c in cases.aligned()]
+    real = plain + cases.iris()
     rows = []
-    for name, change in cases.RIGS.items():
+    for name, change in list(cases.RIGS.items())[1:]:
         errors = []
-        for case in map(change, real := cases.aligned() + cases.iris()):
+        for case in map(change, real):
             try:
                 errors.append(case.distances(register(case.vis, case.ir).transform).mean())
             except RegistrationError:

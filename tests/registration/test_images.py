@@ -149,3 +149,12 @@ def test_blank_tiny_swapped_and_lone_images_get_a_message(frames, method):
     ]:
         with pytest.raises(kind, match=message):
             register(first, second, method=method)
+
+
+@pytest.mark.parametrize("shape", [(24, 24), (24, 3000), (2000, 30)])
+def test_odd_shapes_give_numbers_and_are_refused(frames, shape):
+    noise = np.random.default_rng(0).integers(0, 256, shape, np.uint8)
+    for pair in ((noise, frames[0].ir), (noise, noise[::-1] ^ 99)):
+        assert np.isfinite(register(*pair, min_confidence=0).transform([[3, 4]])).all()
+    with pytest.raises(RegistrationError):
+        register(noise, frames[0].ir)
