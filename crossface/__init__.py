@@ -1,5 +1,6 @@
 """Faces across spectra: NIR to colour, and visible-thermal registration and fusion."""
 
+import os
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -10,6 +11,10 @@ if TYPE_CHECKING:
     from crossface.fusion import fuse
     from crossface.hallucination import align, hallucinate
     from crossface.registration import register, register_points
+
+# ONNX Runtime starts to report usage as soon as it is imported, unless this is set first.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
 
 __version__ = "0.1.0"
 __all__ = [

@@ -10,16 +10,17 @@ from crossface.weights import Network
 
 STRIDE = 8
 SIZES = (13.0, 66.0)  # the face heights that the detector learns, in pixels of a pyramid level
-_STEP = 3.0  # between levels; less than the range of sizes, so that they overlap
+_STEP = 2.5  # between levels; less than the range of sizes, so that they overlap
+SURE_SIZE = 20.0  # smaller faces are left to the next level, where there is one
 _MARGIN = 8  # black, as in training, so that a face may touch the edge
-_LIKELY = 0.25
+_LIKELY = 0.15
 _MOST = 400  # proposals on one level
 
 
 def level_scales(shape: tuple[int, ...]) -> list[float]:
     """Pyramid scales, coarsest first. The finest finds faces 40 px wide; less in small images."""
-    scales = [float(np.clip(320 / max(shape), 0.4, 1))]
-    while 1.2 * min(shape) * scales[-1] > 0.8 * SIZES[1]:
+    scales = [float(np.clip(320 / max(shape), 0.5, 1))]
+    while 1.5 * min(shape) * scales[-1] > 0.8 * SIZES[1]:
         scales.append(scales[-1] / _STEP)
     return scales[::-1]
 

@@ -7,14 +7,15 @@ from numpy.typing import ArrayLike
 
 from crossface.errors import NoFaceError
 from crossface.faces import hints
-from crossface.faces.detection import SIZES, level_scales, propose
+from crossface.faces.detection import SIZES, SURE_SIZE, level_scales, propose
 from crossface.faces.face import Face
 from crossface.faces.frame import Frame
 from crossface.faces.meshing import fit_mesh, rescored
 from crossface.images import Source, name_of, read, to_heat
 from crossface.weights import Location, Network, load_network
 
-_ACCEPT = 0.7
+_ACCEPT = 0.6
+_TIGHT_DOUBT = 0.03  # face heights
 
 
 def _detector() -> Any:
@@ -82,17 +83,31 @@ def _search(
     detector: Network, mesher: Network, grey: np.ndarray, smallest: float, precise: bool
 ) -> list[Face]:
     faces: list[Face] = []
-    for scale in level_scales(grey.shape):
+    scales = level_scales(grey.shape)
+    for scale in scales:
         if SIZES[1] / scale < smallest * max((face.size for face in faces), default=0):
             break
         for proposal, frame in propose(detector, grey, scale):
-            if any(_same_head(frame, face.frame) for face in faces):
+            too_small = frame.size * scale < SURE_SIZE and scale < scales[-1]
+            if too_small or any(_same_head(frame, face.frame) for face in faces):
                 continue
             face = rescored(fit_mesh(mesher, grey, frame, precise=precise), proposal)
             if face.score >= _ACCEPT and not any(_same_head(face.frame, f.frame) for f in faces):
                 faces.append(face)
+    if not faces:
+        return _tight_crop(mesher, grey, precise)
     faces.sort(key=lambda face: -face.size)
     return [face for face in faces if face.size >= smallest * faces[0].size]
+
+
+def _tight_crop(mesher: Network, grey: np.ndarray, precise: bool) -> list[Face]:
+    """The face that fills the image, if one does. Without its outline the detector may miss it."""
+    height, width = grey.shape
+    if not (height >= SURE_SIZE and 0.6 < width / height < 1.4):
+        return []
+    face = fit_mesh(mesher, grey, Frame(width / 2, 0.45 * height, height, 0), precise=precise)
+    sure = face.score > 0.98 and np.median(face.uncertainty) < _TIGHT_DOUBT * face.size
+    return [face] if sure and face.size > 0.7 * height else []
 
 
 def _same_head(a: Frame, b: Frame) -> bool:

@@ -21,8 +21,8 @@ from crossface.weights import Location, Network, load_network
 _BATCH = 16
 # Colour fades out towards the edge of the head crop, so that it leaves no seam.
 _EDGE = np.minimum(np.arange(HEAD_SIDE), np.arange(HEAD_SIDE)[::-1]).astype(np.float32)
-_LOW = np.linspace(8, 0, HEAD_SIDE, dtype=np.float32)
-_FADE = np.outer(np.minimum(_EDGE / 8, _LOW**1.5).clip(0, 1), (_EDGE / 12).clip(0, 1))
+_LOW = np.linspace(13, 0, HEAD_SIDE, dtype=np.float32)
+_FADE = np.outer(np.minimum(_EDGE / 8, _LOW).clip(0, 1), (_EDGE / 12).clip(0, 1))
 
 
 @dataclass(frozen=True)

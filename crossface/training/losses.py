@@ -5,6 +5,7 @@ from itertools import pairwise
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
+from torch.nn.utils.parametrizations import spectral_norm
 
 from crossface.training.options import Options
 from crossface.training.task import Outcome
@@ -32,15 +33,17 @@ def face_part(heads: Tensor) -> Tensor:
 
 
 class Critic(nn.Sequential):
-    """A logit for each patch: is it a photograph?"""
+    """A logit for each patch: is it a photograph?
+
+    Its slope is bounded. A critic left free wins outright, and then draws blotches on the faces.
+    """
 
     def __init__(self) -> None:
         widths = [3, 48, 96, 192, 192]
         layers: list[nn.Module] = []
         for inputs, outputs in pairwise(widths):
-            layers += [nn.Conv2d(inputs, outputs, 4, 2, 1), nn.LeakyReLU(0.2, inplace=True)]
-            nn.init.kaiming_normal_(layers[-2].weight, 0.2)  # type: ignore[arg-type]
-        super().__init__(*layers, nn.Conv2d(widths[-1], 1, 3))
+            layers += [spectral_norm(nn.Conv2d(inputs, outputs, 4, 2, 1)), nn.LeakyReLU(0.2)]
+        super().__init__(*layers, spectral_norm(nn.Conv2d(widths[-1], 1, 3)))
 
     def forward(self, images: Tensor) -> Tensor:
         return super().forward((2 * images - 1).contiguous(memory_format=torch.channels_last))

@@ -36,7 +36,7 @@ class Trainer:
     def _optimiser(self, module: nn.Module, momentum: float) -> torch.optim.Optimizer:
         decay = 0.03 if self.options.decay else 0.0
         betas = (momentum, 0.99)
-        return torch.optim.AdamW(module.parameters(), 0, betas, 1e-8, decay, fused=self.on_cuda)
+        return torch.optim.AdamW(module.parameters(), 0, betas, 1e-8, decay, fused=True)
 
     @property
     def parts(self) -> Parts:

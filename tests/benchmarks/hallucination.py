@@ -26,10 +26,12 @@ from crossface.hallucination.textures import SKIN_TONES
 from crossface.recognisers import load_recogniser
 from crossface.training.corpus import Corpus
 from crossface.training.public_sets import held_out
+from crossface.training.sample import simulated_sample
 from crossface.training.simulation import cameras
 from crossface.training.simulation.fields import blur
 from crossface.training.simulation.nir import near_infrared
-from crossface.weights import load_network
+from crossface.weights import load_network, read_weights
+from crossface.weights.modules import restore
 from tests.benchmarks.common import DATA, PEER_PYTHON, RECOGNISER, seconds, table
 from tests.benchmarks.simulated import pixels, public_sets
 
@@ -233,6 +235,29 @@ def speed(frames=300):
     table("Generator speed at 256 px", ["", "ms a face", "Times faster"], rows)
 
 
+def cuda_speed(batch=128):
+    module = restore(Generator(), read_weights("synthesis").of("generator")).eval()
+    module = module.to("cuda", memory_format=torch.channels_last)
+    inputs = [tensor.cuda().repeat_interleave(batch, 0) for tensor in module.example()]
+    nir = simulated_sample()[1]
+
+    def generate():
+        with torch.inference_mode(), torch.autocast("cuda", torch.float16):
+            module(*inputs)
+        torch.cuda.synchronize()
+
+    cpu, cuda = (partial(hallucinate, nir, device=device) for device in ("cpu", "cuda"))
+    rows = [
+        [
+            f"Generator, batches of {batch} on the GPU, faces a second",
+            round(batch / seconds(generate)),
+        ],
+        ["`hallucinate`, one image at a time, images a second", round(1 / seconds(cuda))],
+        ["Mean difference from the CPU's result, levels", float(cv2.absdiff(cpu(), cuda()).mean())],
+    ]
+    table(f"CUDA, half precision, {torch.cuda.get_device_name()}", ["", "Value"], rows)
+
+
 def run(*arguments):
     command = [Path(sys.executable).with_name("crossface"), *arguments]
     subprocess.run(list(map(str, command)), check=True, capture_output=True)
@@ -260,6 +285,8 @@ def ablation(steps=150):
 
 def main():
     speed()
+    if torch.cuda.is_available():
+        cuda_speed()
     if not (RECOGNISER and PEER_PYTHON):
         print("hallucination: quality skipped; set CROSSFACE_RECOGNISER and CROSSFACE_PEER_PYTHON")
         return

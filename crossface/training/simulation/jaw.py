@@ -8,7 +8,7 @@ import numpy as np
 from crossface.faces.frame import HEAD_SIDE, HEAD_SPAN, head_rotation
 from crossface.faces.surface import render
 from crossface.faces.topology import MOUTH, POINTS, SHAPE
-from crossface.training.subjects import Subject
+from crossface.training.subjects import Subject, in_threads
 
 _UPPER_LIP = MOUTH[:11]
 
@@ -17,7 +17,9 @@ def with_open_mouths(subjects: list[Subject]) -> list[Subject]:
     """The subjects, and copies of some with the jaw dropped. Whole heads are copied most."""
     random = np.random.default_rng(0)
     chosen = [subject for subject in subjects if random.random() < 0.06 * subject.weight**2]
-    return subjects + [replace(opened(s, random.uniform(0.4, 1)), weight=1.0) for s in chosen]
+    amounts = random.uniform(0.4, 1, len(chosen))
+    copies = in_threads(lambda pair: opened(*pair), zip(chosen, amounts, strict=True))
+    return subjects + [replace(copy, weight=1.0) for copy in copies]
 
 
 def opened(subject: Subject, amount: float) -> Subject:

@@ -35,9 +35,11 @@ def near_infrared(heads: Heads, strength: tuple[float, float] = (0.0, 1.0)) -> T
     light = spread(log, plain, dice(0.025, 0.07))
     detail = log - light
     waxy = torch.lerp(detail, blur(detail, dice(0.003, 0.008)), some(0, 0.75))
-    flesh = waxy * some(1, 0.5)
+    flesh = waxy * some(1.1, 0.5)
     hairy = (1.6 * blur(brows, 0.01) + (moustache + beard) * dice(0, 1) * (1 - lips)).clamp(max=1)
-    flesh = flesh - hairy * some(0, 0.55) * flesh.clamp(max=0)
+    # Hair does not scatter light as skin does, so most brows and beards keep their contrast.
+    kept = torch.lerp(dice(0.8, 1.15), some(1, 0.3), dice.chance(0.2))
+    flesh = torch.lerp(flesh, detail * kept, hairy * ramp(detail, 0.03, -0.08))
     flesh = flesh + blur(lips, 0.003) * (dice.normal(0.015, 0.035) - mean(flesh, lips)) * some(
         0.4, 1.1
     )
@@ -53,7 +55,7 @@ def near_infrared(heads: Heads, strength: tuple[float, float] = (0.0, 1.0)) -> T
     cloth = dice(-0.8, 0.3) + (log - mean(log, rest * low)) * dice(0.2, 0.7)
     skin = torch.lerp(flesh, detail * some(1, 0.6), 1 - blur(heads.cover, 0.015))
     other = ramp(blur(rest, 0.005) / (blur(heads.person, 0.005) + 0.01), 0.1, 0.9)
-    own_light = light * dice(0.3, 1)
+    own_light = light * dice(0.5, 1.1)
     log = torch.lerp(skin + own_light, torch.lerp(hair, cloth, low) + 0.5 * own_light, other)
     return SKIN * (log + _lighting(heads)).exp()
 
