@@ -1,6 +1,5 @@
 """One face model for visible, NIR and thermal images: box, mesh, pose and silhouette."""
 
-from crossface.faces.cheek import cheek_patch
 from crossface.faces.crops import CROPS, crop_face
 from crossface.faces.drawing import draw_faces
 from crossface.faces.face import Face
@@ -9,7 +8,6 @@ from crossface.faces.finding import find_faces, main_face, required_faces
 __all__ = [
     "CROPS",
     "Face",
-    "cheek_patch",
     "crop_face",
     "draw_faces",
     "find_faces",

@@ -28,7 +28,7 @@ IBUG = [127, 234, 93, 132, 58, 136, 150, 176, 152, 400, 379, 365, 288, 361, 323,
         61, 39, 37, 0, 267, 269, 291, 405, 314, 17, 84, 181, 78, 82, 13, 312, 308, 317, 14, 87]
 # fmt: on
 CORNERS = [33, 133, 362, 263, 61, 291]  # of the eyes, then of the mouth, from the left
-CHEEKS = [50, 280]
+CHEEKS = [[50, 205], [280, 425]]  # the middle of each cheek lies between its two points
 IRISES = [468, 473]  # the centres; each is followed by four points on its rim
 
 

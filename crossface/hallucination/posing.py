@@ -6,15 +6,17 @@ import cv2
 import numpy as np
 from numpy.typing import ArrayLike
 
-from crossface.errors import UsageError
+from crossface.errors import InputError, UsageError
 from crossface.faces import Face, main_face
 from crossface.faces.crops import crop_matrix
-from crossface.faces.frame import HEAD_SIDE, HEAD_SPAN, cut, moved
+from crossface.faces.frame import HEAD_SIDE, HEAD_SPAN, cut, head_rotation, moved
 from crossface.faces.hints import Landmarks
 from crossface.faces.rigid import fitted
 from crossface.faces.topology import POINTS, SHAPE
 from crossface.images import Source, name_of, read, spectrum_of, to_rgb8, to_unit
 from crossface.weights import Location, load_network
+
+_WIDEST_TURN = 70  # degrees
 
 
 def _aligner() -> Any:
@@ -60,6 +62,14 @@ def align(
     else:
         other = main_face(to, precise=True, device=device)
         target = moved(other.mesh, other.frame.matrix(HEAD_SIDE, HEAD_SPAN))
+    turn = np.degrees(
+        np.arccos(np.clip(head_rotation(mesh)[:, 2] @ head_rotation(target)[:, 2], -1, 1))
+    )
+    if turn > _WIDEST_TURN:
+        raise InputError(
+            f"the face in {name} would have to turn by {turn:.0f} degrees, and past "
+            f"{_WIDEST_TURN} too little of it is seen; use a nearer view"
+        )
     head = to_rgb8(cut(to_unit(pixels), matrix, HEAD_SIDE, cv2.BORDER_REPLICATE).clip(0, 1))
     turned = repose(head, mesh, target, weights, device)
     if spectrum_of(pixels) == "mono":

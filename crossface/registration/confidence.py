@@ -7,8 +7,8 @@ import numpy as np
 
 from crossface.registration.dense import Result
 
-BY_FACES = (-16.1, -0.9, 26.6, 23.1, -4.3)
-BY_SHAPE = (-10.2, 10.7, -11.1, 110.5)
+BY_FACES = (-16.5, -5.8, 25.9, 31.7, -4.6)
+BY_SHAPE = (-9.9, 11.1, -11.7, 106.3)
 
 
 def features(result: Result, disagreement: float | None = None) -> np.ndarray:

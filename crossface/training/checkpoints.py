@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
+import torch
 from safetensors import SafetensorError, safe_open
 from safetensors.torch import save
 from torch import Tensor, nn
@@ -57,7 +58,10 @@ def load_checkpoint(path: Path, kind: str, parts: Parts) -> Position:
             state: dict[int, dict[str, Tensor]] = {}
             for key, value in own.items():
                 index, slot = key.split(".")
-                state.setdefault(int(index), {})[slot] = value
+                # The fused optimiser takes the state to have its parameter's memory layout.
+                parameter = part.param_groups[0]["params"][int(index)]
+                laid_out = torch.empty_like(parameter).copy_(value) if value.ndim else value
+                state.setdefault(int(index), {})[slot] = laid_out
             part.load_state_dict(part.state_dict() | {"state": state})
         else:
             part.load_state_dict(own)

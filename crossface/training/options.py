@@ -18,7 +18,7 @@ class Options:
     seed: int = 0
     pixel: float = 1.0
     identity: float = 0.5
-    adversarial: float = 0.01
+    adversarial: float = 0.002  # at 0.01 the generator begins to draw blotches of colour
     variation: float = 0.0
     texture_prior: bool = True
 
@@ -34,9 +34,9 @@ PRESETS: dict[str, dict[str, Options]] = {
         "synthesis": Options(),
     },
     "bundled": {
-        "geometry": Options(steps=20_000, batch=384, rate=2e-3),
-        "alignment": Options(steps=10_000, batch=32, rate=1e-3),
-        "synthesis": Options(steps=20_000, batch=48, rate=1e-3),
+        "geometry": Options(steps=7000, batch=384, rate=2e-3),
+        "alignment": Options(steps=4000, batch=24, rate=1e-3, adversarial=0.01),
+        "synthesis": Options(steps=12_000, batch=32, rate=1e-3, adversarial=0),
     },
     "paper": {
         "alignment": Options(100_000, None, 64, 2e-4, False, identity=50, adversarial=1.5),

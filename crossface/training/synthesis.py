@@ -98,15 +98,15 @@ class SynthesisTask(Task):
         return replace(outcome, losses=outcome.losses | {"matte": 2 * misfit.mean()})
 
     def pictures(self, networks: Networks, batch: Batch) -> list[Tensor]:
-        return [batch.nir, *self._pair(networks, batch)]
+        return [batch.nir, *self._pair(networks, batch)[:2]]
 
 
 def _cheeks(heads: Heads) -> Tensor:
     """The mean of the cheek patches that face the camera."""
     dice = Dice(len(heads.layers), PATCH, heads.layers.device)
     patches = []
-    for point in CHEEKS:
-        x, y, _ = heads.point(point)
+    for points in CHEEKS:
+        x, y, _ = heads.point(*points)
         places = torch.broadcast_tensors(x + 0.065 * dice.x, y + 0.065 * dice.y)
         patches.append(sample(heads.colour, torch.cat(places, 1)))
     turn = heads.rotation[:, 2, 0].view(-1, 1, 1, 1)

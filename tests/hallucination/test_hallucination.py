@@ -114,3 +114,8 @@ def test_align_gives_the_targets_pose(data, view):
 
 def test_a_grey_face_stays_grey(nir):
     assert np.ptp(crossface.align(nir, frontal=True), axis=2).max() == 0
+
+
+def test_a_profile_is_too_far_from_the_front(data):
+    with pytest.raises(InputError, match="would have to turn"):
+        crossface.align(data / "london/images/004_01.jpg", frontal=True)

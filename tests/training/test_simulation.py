@@ -61,14 +61,14 @@ def test_complexion_vanishes_in_nir(subject):
     levels = []
     for gain in ([1, 1, 1], [0.45, 0.35, 0.3]):
         heads = heads_of(replace(subject, colour=(subject.colour * gain).astype(np.uint8)))
-        levels.append(mean(near_infrared(heads), heads.bare_skin()).mean())
+        levels.append(mean(near_infrared(heads), heads.bare_skin()).mean().item())
     assert levels[1] == pytest.approx(levels[0], rel=0.03)
 
 
 def test_thermal_has_the_known_pattern(subject):
     heads = heads_of(subject)
-    heat = thermal(heads)[0]
-    forehead, nose = (mean(heat, part).median() for part in heads.parts("forehead", "nose_tip"))
+    heat = thermal(heads, spectacled=0)[0]
+    eye_corners, nose = (mean(heat, part).median() for part in heads.parts("canthi", "nose_tip"))
     hair = mean(heat, (heads.person - heads.skin).clamp(min=0) * (heads.dice.y < -0.5)).median()
-    assert forehead > nose + 0.05
-    assert forehead > hair + 0.15
+    assert eye_corners > nose + 0.05
+    assert eye_corners > hair + 0.15

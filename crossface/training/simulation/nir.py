@@ -35,15 +35,15 @@ def near_infrared(heads: Heads, strength: tuple[float, float] = (0.0, 1.0)) -> T
     light = spread(log, plain, dice(0.025, 0.07))
     detail = log - light
     waxy = torch.lerp(detail, blur(detail, dice(0.003, 0.008)), some(0, 0.75))
-    flesh = waxy * some(1.1, 0.5)
+    flesh = waxy * some(1.35, 0.75)
     hairy = (1.6 * blur(brows, 0.01) + (moustache + beard) * dice(0, 1) * (1 - lips)).clamp(max=1)
     # Hair does not scatter light as skin does, so most brows and beards keep their contrast.
-    kept = torch.lerp(dice(0.8, 1.15), some(1, 0.3), dice.chance(0.2))
+    kept = torch.lerp(dice(0.85, 1.3), some(1, 0.3), dice.chance(0.2))
     flesh = torch.lerp(flesh, detail * kept, hairy * ramp(detail, 0.03, -0.08))
     flesh = flesh + blur(lips, 0.003) * (dice.normal(0.015, 0.035) - mean(flesh, lips)) * some(
         0.4, 1.1
     )
-    flesh = torch.lerp(flesh, detail * some(1, 0.6), (lashes + mouth).clamp(max=1))
+    flesh = torch.lerp(flesh, detail * some(1.1, 0.7), (lashes + mouth).clamp(max=1))
     flesh = flesh - mouth * dice(0, 0.8) * flesh.clamp(min=-0.1).add(0.1) * fade  # teeth are dull
     flesh = torch.lerp(flesh, _eyes(heads, detail, eyes, fade), blur(eyes, 0.002))
 
@@ -53,9 +53,9 @@ def near_infrared(heads: Heads, strength: tuple[float, float] = (0.0, 1.0)) -> T
     lighter = torch.lerp(hair_level, dice(-0.9, -0.1), some(0.2, 0.9).clamp(max=1))
     hair = lighter + (log - hair_level) * some(0.9, 0.4)
     cloth = dice(-0.8, 0.3) + (log - mean(log, rest * low)) * dice(0.2, 0.7)
-    skin = torch.lerp(flesh, detail * some(1, 0.6), 1 - blur(heads.cover, 0.015))
+    skin = torch.lerp(flesh, detail * some(1.2, 0.75), 1 - blur(heads.cover, 0.015))
     other = ramp(blur(rest, 0.005) / (blur(heads.person, 0.005) + 0.01), 0.1, 0.9)
-    own_light = light * dice(0.5, 1.1)
+    own_light = light * dice(0.7, 1.3)
     log = torch.lerp(skin + own_light, torch.lerp(hair, cloth, low) + 0.5 * own_light, other)
     return SKIN * (log + _lighting(heads)).exp()
 
@@ -93,7 +93,7 @@ def _lighting(heads: Heads) -> Tensor:
     facing = blur(heads.facing, 0.005) / (blur(heads.cover, 0.005) + 1e-3)
     inside = ramp(blur(heads.cover, 0.015), 0.4, 0.95)
     facing = torch.lerp(spread(heads.facing, heads.cover, 0.03) * 0.85, facing, inside)
-    lamp = dice(0, 0.6) * dice.chance(0.8) * (facing - 0.8)
+    lamp = dice(0, 0.9) * dice.chance(0.8) * (facing - 0.8)
     rim = dice(0, 0.8) * (blur(heads.person, dice(0.01, 0.05)) - 1)
     falloff = -dice(0, 0.5) * ((dice.x - dice(-0.2, 0.2)) ** 2 + (dice.y - dice(-0.3, 0.3)) ** 2)
     side = dice.chance(0.3) * (dice.normal(0, 0.5) * dice.x + dice.normal(0, 0.25) * dice.y)
