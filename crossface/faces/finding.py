@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from crossface.errors import NoFaceError
 from crossface.faces import hints
-from crossface.faces.detection import SIZES, SURE_SIZE, level_scales, propose
+from crossface.faces.detection import SURE_SIZE, level_scales, propose
 from crossface.faces.face import Face
 from crossface.faces.frame import Frame
 from crossface.faces.meshing import fit_mesh, rescored
@@ -85,8 +85,6 @@ def _search(
     faces: list[Face] = []
     scales = level_scales(grey.shape)
     for scale in scales:
-        if SIZES[1] / scale < smallest * max((face.size for face in faces), default=0):
-            break
         for proposal, frame in propose(detector, grey, scale):
             too_small = frame.size * scale < SURE_SIZE and scale < scales[-1]
             if too_small or any(_same_head(frame, face.frame) for face in faces):
@@ -94,6 +92,8 @@ def _search(
             face = rescored(fit_mesh(mesher, grey, frame, precise=precise), proposal)
             if face.score >= _ACCEPT and not any(_same_head(face.frame, f.frame) for f in faces):
                 faces.append(face)
+        if SURE_SIZE / scale < smallest * max((face.size for face in faces), default=0):
+            break
     if not faces:
         return _tight_crop(mesher, grey, precise)
     faces.sort(key=lambda face: -face.size)

@@ -10,14 +10,13 @@ from crossface.faces.frame import HEAD_SIDE
 from crossface.hallucination.aligner import Aligner, mesh_flow, warped
 from crossface.hallucination.guides import pose_guide
 from crossface.training.corpus import Corpus
-from crossface.training.losses import Critic, picture_losses
 from crossface.training.options import Options
+from crossface.training.pictures import PictureTask
 from crossface.training.simulation import cameras
 from crossface.training.simulation.fields import blur, luma
 from crossface.training.simulation.heads import Heads
 from crossface.training.simulation.nir import near_infrared
-from crossface.training.simulation.scenes import Stage
-from crossface.training.task import Networks, Outcome, Task
+from crossface.training.task import Networks, Outcome
 
 
 @dataclass(frozen=True)
@@ -28,7 +27,7 @@ class Batch:
     weight: Tensor
 
 
-class AlignmentTask(Task):
+class AlignmentTask(PictureTask):
     """The other view is a second photograph of the person, or else is made by turning the mesh."""
 
     kind = "alignment"
@@ -36,11 +35,8 @@ class AlignmentTask(Task):
     def __init__(
         self, corpus: Corpus, held_out: Corpus, identity: nn.Module, options: Options
     ) -> None:
-        self.corpus, self.held_out, self.options = corpus, held_out, options
-        self.identity = identity.to(corpus.device)
+        super().__init__(corpus, held_out, identity, options)
         self.networks = {"aligner": Aligner()}
-        self.critic = Critic() if options.adversarial else None
-        self.stage = Stage(corpus.device, 64)
         # Only faces with a second view show how a real head turns, so they get half the draws.
         known, weights = (
             corpus.people >= 0,
@@ -82,7 +78,7 @@ class AlignmentTask(Task):
 
     def outcome(self, networks: Networks, batch: Batch) -> Outcome:
         (fake,) = networks["aligner"](batch.source, batch.guide)
-        return picture_losses(fake, batch.target, batch.weight, self.identity, self.options)
+        return self.compare(fake, batch.target, batch.weight)
 
     def pictures(self, networks: Networks, batch: Batch) -> list[Tensor]:
         return [batch.source, *networks["aligner"](batch.source, batch.guide), batch.target]

@@ -7,9 +7,6 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 from torch.nn.utils.parametrizations import spectral_norm
 
-from crossface.training.options import Options
-from crossface.training.task import Outcome
-
 
 def total_variation(images: Tensor) -> Tensor:
     """Eq. 7: summed over each image, and averaged over the batch."""
@@ -47,16 +44,3 @@ class Critic(nn.Sequential):
 
     def forward(self, images: Tensor) -> Tensor:
         return super().forward((2 * images - 1).contiguous(memory_format=torch.channels_last))
-
-
-def picture_losses(
-    fake: Tensor, real: Tensor, weight: Tensor, identity: nn.Module, options: Options
-) -> Outcome:
-    """Eq. 5 and Eq. 8 without their adversarial term, which the trainer adds."""
-    losses = {
-        "pixel": options.pixel * ((fake - real).abs() * weight).mean(),
-        "identity": options.identity * identity(fake, real),
-    }
-    if options.variation:
-        losses["variation"] = options.variation * total_variation(fake)
-    return Outcome(losses, face_part(real), face_part(fake))

@@ -11,15 +11,14 @@ from crossface.faces.topology import CHEEKS, IRISES
 from crossface.hallucination.generator import PATCH, Generator
 from crossface.hallucination.textures import texture_patch
 from crossface.training.corpus import Corpus
-from crossface.training.losses import Critic, picture_losses
 from crossface.training.options import Options
+from crossface.training.pictures import PictureTask
 from crossface.training.simulation import cameras
 from crossface.training.simulation.fields import Dice, blur, luma, mean, ramp, sample
 from crossface.training.simulation.heads import Heads
 from crossface.training.simulation.nir import near_infrared
-from crossface.training.simulation.scenes import Stage
 from crossface.training.simulation.views import View, photo_edges
-from crossface.training.task import Networks, Outcome, Task
+from crossface.training.task import Networks, Outcome
 
 
 @dataclass(frozen=True)
@@ -33,17 +32,14 @@ class Batch:
     weight: Tensor
 
 
-class SynthesisTask(Task):
+class SynthesisTask(PictureTask):
     kind = "synthesis"
 
     def __init__(
         self, corpus: Corpus, held_out: Corpus, identity: nn.Module, options: Options
     ) -> None:
-        self.corpus, self.held_out, self.options = corpus, held_out, options
-        self.identity = identity.to(corpus.device)
+        super().__init__(corpus, held_out, identity, options)
         self.networks = {"generator": Generator()}
-        self.critic = Critic() if options.adversarial else None
-        self.stage = Stage(corpus.device, 64)
         quality = [_quality(corpus[i : i + 256]) for i in range(0, len(corpus), 256)]
         corpus.weights = corpus.weights.sqrt() * torch.cat(quality)
 
@@ -93,7 +89,7 @@ class SynthesisTask(Task):
 
     def outcome(self, networks: Networks, batch: Batch) -> Outcome:
         fake, real, matte = self._pair(networks, batch)
-        outcome = picture_losses(fake, real, batch.weight, self.identity, self.options)
+        outcome = self.compare(fake, real, batch.weight)
         misfit = (matte - batch.matte).square() * (batch.weight > 0)
         return replace(outcome, losses=outcome.losses | {"matte": 2 * misfit.mean()})
 

@@ -65,7 +65,7 @@ def london(views, *, unseen=True):
 def simulated_nir(subjects, *, hard):
     """`hard` fades pigments further than training ever does, through a soft and noisy camera."""
     heads = Corpus(subjects, HEAD_SIDE, torch.device("cpu"))[:]
-    head = near_infrared(heads, (1.0, 1.25) if hard else (0.5, 1.0))
+    head = near_infrared(heads, (1.15, 1.45) if hard else (0.5, 1.0))
     scene = cameras.nir_scene(head, heads.person, torch.zeros_like(head))
     if hard:
         scene = blur(scene, 1.0 / HEAD_SIDE) + 0.015 * torch.randn_like(scene)

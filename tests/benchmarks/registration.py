@@ -94,7 +94,7 @@ def repeatability(warps, full):
 
 
 def views(vis, ir):
-    return [View(grey, find_faces(grey, smallest=0.4)) for grey in map(images.to_heat, (vis, ir))]
+    return [View(grey, find_faces(grey, smallest=0.5)) for grey in map(images.to_heat, (vis, ir))]
 
 
 def ablation(groups):
