@@ -13,6 +13,7 @@ from crossface.faces.topology import MIRROR_WITH_IRISES, POINTS
 from crossface.weights import Network
 
 _PASSES = 3
+_WIDER = 1.33
 _SIGMA_PER_MEAN_ERROR = np.sqrt(np.pi / 2)
 
 
@@ -25,7 +26,12 @@ def fit_mesh(mesher: Network, grey: np.ndarray, frame: Frame, *, precise: bool) 
         if precise or _agree(frame, face.frame):
             break
         frame = face.frame
-    return _predict(mesher, grey, face.frame, mirrored=True) if precise else face
+    if precise:
+        face = _predict(mesher, grey, face.frame, mirrored=True)
+    if face.person.is_cut_off():  # tall hair, or the back of a head in profile
+        wide = replace(face.frame, size=face.size * _WIDER)
+        face = replace(face, person=_predict(mesher, grey, wide, mirrored=False).person)
+    return face
 
 
 def _agree(a: Frame, b: Frame) -> bool:

@@ -20,6 +20,14 @@ class PersonMask:
     matrix: np.ndarray  # from the image to the grid
     image_shape: tuple[int, ...]
 
+    def is_cut_off(self) -> bool:
+        """Whether the head runs off the top or the sides of the grid while still in the image."""
+        edge = self.logits > 0
+        edge[1:, 1:-1] = edge[len(edge) // 2 :] = False
+        places = moved(np.argwhere(edge)[:, ::-1], cv2.invertAffineTransform(self.matrix))
+        inside = ((places > 0) & (places < self.image_shape[1::-1])).all(1)
+        return bool(inside.sum() > len(edge) // 6)
+
     def seen(self, matrix: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
         """The mask, from 0 to 1, in the picture that `matrix` maps the image to."""
         back = self.matrix @ np.vstack([cv2.invertAffineTransform(matrix), (0, 0, 1)])

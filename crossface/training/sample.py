@@ -13,7 +13,7 @@ from crossface.training.simulation.nir import near_infrared
 from crossface.training.simulation.thermal import thermal
 from crossface.training.subjects import own_subject
 
-_SEED = 0
+_SEED = 5  # one with a cold nose, for the fusion to show
 
 
 def simulated_sample() -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -27,7 +27,7 @@ def test_a_face_has_every_part(astronaut, face):
     assert 0 < face.uncertainty.min() < face.uncertainty.max() < 5
     outline = face.silhouette.astype(np.float32)
     assert all(cv2.pointPolygonTest(outline, point, False) > 0 for point in face.five_points)
-    assert outline[:, 1].min() < face.box[1] - 0.15 * face.size  # the hair
+    assert outline[:, 1].min() < 25  # the top of the hair, which is at row 17
     assert (draw_faces(astronaut, [face]) != astronaut).any()
 
 
