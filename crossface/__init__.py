@@ -1,10 +1,10 @@
 """Faces across spectra: NIR to colour, and visible-thermal registration and fusion."""
 
 import os
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from crossface.errors import CrossfaceError
+from crossface.lazy import on_demand
 
 if TYPE_CHECKING:
     from crossface.faces import find_faces
@@ -36,9 +36,4 @@ _HOMES = {
     "register": "registration",
     "register_points": "registration",
 }
-
-
-def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module 'crossface' has no attribute {name!r}")
-    return getattr(import_module(f"crossface.{_HOMES[name]}"), name)
+__getattr__ = on_demand(__name__, _HOMES)

@@ -28,7 +28,10 @@ _Labels = Annotated[
     Path | None, Option(exists=True, help="The teacher's labels, to train on the public sets.")
 ]
 _Limit = Annotated[int | None, Option(min=1, help="Use at most this many images of a spectrum.")]
-_Preset = Annotated[str | None, Option(help="fine-tune, bundled or paper.  [default: fine-tune]")]
+_Preset = Annotated[
+    str | None,
+    Option(help="fine-tune, bundled or paper.  [default: fine-tune, or bundled with --scratch]"),
+]
 _Start = Annotated[
     Path | None, Option("--weights", exists=True, help="Start from these, not the bundled ones.")
 ]
@@ -153,15 +156,18 @@ def _train(context: Context, **where: Any) -> None:
     weights = out / f"{kind}.safetensors"
     if any(out.glob("*.safetensors")) and not (given["resume"] or given["overwrite"]):
         raise UsageError(f"{out} holds a run; pass --resume, --overwrite or another --out")
-    if given["scratch"] and given["start"]:
-        raise UsageError("--scratch and --weights both say where to start; give one")
+    if given["scratch"] and (given["start"] or given["preset"] == "fine-tune"):
+        raise UsageError(
+            "--scratch leaves nothing to fine-tune; drop it, or --weights and --preset"
+        )
 
     from crossface.training.options import preset_options
     from crossface.training.runs import recorded_options, run
     from crossface.training.sources import Source
 
     recorded = recorded_options(out) if given["resume"] and not given["preset"] else None
-    settings = recorded or preset_options(kind, given["preset"] or "fine-tune")
+    usual = "bundled" if given["scratch"] else "fine-tune"
+    settings = recorded or preset_options(kind, given["preset"] or usual)
     names = "steps", "minutes", "batch", "rate", "seed", "texture_prior"
     settings = settings.changed(
         identity=given.get("identity_loss"),

@@ -83,11 +83,11 @@ def fuse(
 
     if transform is None:
         transform = registration.register(vis, ir, **register_options)
-    elif isinstance(transform, str | os.PathLike):
-        transform = registration.Registration.load(transform)
-    transform.check_shapes(colour, heat, images.name_of(vis))
-    warped = transform.warp(colour, fill=None)  # black would be an edge for the methods to keep
-    return _fuse_aligned(warped, heat, transform.coverage(), method, alpha, output, bits)
+    stored = isinstance(transform, str | os.PathLike)
+    match = registration.Registration.load(transform) if stored else transform
+    match.check_shapes(colour, heat, images.name_of(vis))
+    warped = match.warp(colour, fill=None)  # black would be an edge for the methods to keep
+    return _fuse_aligned(warped, heat, match.coverage(), method, alpha, output, bits)
 
 
 def _fuse_aligned(

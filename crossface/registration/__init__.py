@@ -1,9 +1,9 @@
 """Visible onto thermal, and one point set onto another."""
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from crossface.errors import UsageError
+from crossface.lazy import on_demand
 
 if TYPE_CHECKING:
     from crossface.registration.pipeline import register
@@ -32,14 +32,9 @@ _HOMES = {
     "register": "pipeline",
     "register_points": "point_sets",
 }
+__getattr__ = on_demand(__name__, _HOMES)
 
 
 def check_method(method: str) -> None:
     if method not in METHODS:
         raise UsageError(f"unknown method {method!r}; choose from {', '.join(METHODS)}")
-
-
-def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)

@@ -15,6 +15,7 @@ class Options:
     batch: int = 16  # for each process
     rate: float = 2e-4
     decay: bool = True  # warm the rate up, then lower it along a cosine
+    keep_statistics: bool = False  # of batch normalisation, which a few images would spoil
     seed: int = 0
     pixel: float = 1.0
     identity: float = 0.5
@@ -29,9 +30,9 @@ class Options:
 
 PRESETS: dict[str, dict[str, Options]] = {
     "fine-tune": {
-        "geometry": Options(batch=32),
-        "alignment": Options(),
-        "synthesis": Options(),
+        "geometry": Options(batch=32, rate=1e-4, keep_statistics=True),
+        "alignment": Options(rate=1e-4, keep_statistics=True),
+        "synthesis": Options(rate=1e-4, keep_statistics=True),
     },
     "bundled": {
         "geometry": Options(steps=7000, batch=384, rate=2e-3),
@@ -39,9 +40,9 @@ PRESETS: dict[str, dict[str, Options]] = {
         "synthesis": Options(steps=12_000, batch=32, rate=1e-3, adversarial=0),
     },
     "paper": {
-        "alignment": Options(100_000, None, 64, 2e-4, False, identity=50, adversarial=1.5),
+        "alignment": Options(100_000, batch=64, decay=False, identity=50, adversarial=1.5),
         "synthesis": Options(
-            100_000, None, 64, 2e-4, False, identity=25, adversarial=0.75, variation=1e-5
+            100_000, batch=64, decay=False, identity=25, adversarial=0.75, variation=1e-5
         ),
     },
 }

@@ -21,6 +21,9 @@ class Trainer:
         self.task, self.options, self.device = task, options, process.device
         layout = {"device": self.device, "memory_format": torch.channels_last}
         self.model = nn.ModuleDict(task.networks).to(**layout).train()  # type: ignore[call-overload]
+        for layer in self.model.modules():
+            if isinstance(layer, nn.BatchNorm1d | nn.BatchNorm2d):
+                layer.train(not options.keep_statistics)
         self.shared = {name: process.shared(network) for name, network in self.model.items()}
         self.average = deepcopy(self.model).eval().requires_grad_(False)
         self.on_cuda = self.device.type == "cuda"

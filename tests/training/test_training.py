@@ -75,7 +75,7 @@ def test_geometry_learns_a_users_own_landmarks(tmp_path):
     marks = before + np.array([[0, 0], [0, 0], [0, 0], [0, 8], [0, 8]])
     images.write(tmp_path / "own/a.png", thermal)
     tables.write_points(tmp_path / "own/a.csv", marks)
-    train("geometry", tmp_path / "own", "--steps", 25, "--batch", 8, "--out", tmp_path / "run")
+    train("geometry", tmp_path / "own", "--steps", 50, "--batch", 8, "--out", tmp_path / "run")
     after = crossface.find_faces(thermal, weights=tmp_path / "run")[0].five_points
     assert np.abs(after - marks).sum() < 0.7 * np.abs(before - marks).sum()
 
