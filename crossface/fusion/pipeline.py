@@ -81,10 +81,11 @@ def fuse(
 
     from crossface import registration
 
-    if transform is None:
-        transform = registration.register(vis, ir, **register_options)
-    stored = isinstance(transform, str | os.PathLike)
-    match = registration.Registration.load(transform) if stored else transform
+    match: Registration
+    if isinstance(transform, (str, os.PathLike)):
+        match = registration.Registration.load(transform)
+    else:
+        match = transform or registration.register(vis, ir, **register_options)
     match.check_shapes(colour, heat, images.name_of(vis))
     warped = match.warp(colour, fill=None)  # black would be an edge for the methods to keep
     return _fuse_aligned(warped, heat, match.coverage(), method, alpha, output, bits)

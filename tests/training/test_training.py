@@ -77,7 +77,9 @@ def test_geometry_learns_a_users_own_landmarks(tmp_path):
     tables.write_points(tmp_path / "own/a.csv", marks)
     train("geometry", tmp_path / "own", "--steps", 50, "--batch", 8, "--out", tmp_path / "run")
     after = crossface.find_faces(thermal, weights=tmp_path / "run")[0].five_points
-    assert np.abs(after - marks).sum() < 0.7 * np.abs(before - marks).sum()
+    errors = np.linalg.norm(after - marks, axis=1)
+    assert errors[3:].mean() < 0.7 * 8  # the mouth follows the labels
+    assert errors[:3].max() < 2.5  # and the eyes and nose stay
 
 
 def test_a_broken_run_resumes_to_the_same_weights(home, tmp_path):
