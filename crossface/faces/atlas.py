@@ -44,7 +44,6 @@ _PARTS: dict[str, tuple[list[int], int, float]] = {
     "mask": ([197, 114, 101, 123, 93, 58, 136, 149, 152], 0, 0.7),
 }
 # fmt: on
-NAMES = list(_PARTS)
 
 
 @cache

@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 
 from crossface.faces.frame import Frame
+from crossface.odds import logistic
 from crossface.weights import Network
 
 STRIDE = 8
@@ -42,8 +43,4 @@ def propose(detector: Network, grey: np.ndarray, scale: float) -> Iterator[tuple
         centre = (np.array([column + dx[at], row + dy[at]]) + 0.5) * STRIDE - _MARGIN
         x, y = centre * grey.shape[::-1] / size - 0.5
         height = float(SIZES[0] * np.exp(log_size[at]) / scale)
-        yield probability(logit[at]), Frame(x, y, height, float(np.arctan2(sin[at], cos[at])))
-
-
-def probability(logit: float) -> float:
-    return float(0.5 + 0.5 * np.tanh(logit / 2))
+        yield float(logistic(logit[at])), Frame(x, y, height, float(np.arctan2(sin[at], cos[at])))

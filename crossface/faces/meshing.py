@@ -5,11 +5,11 @@ from dataclasses import replace
 import cv2
 import numpy as np
 
-from crossface.faces.detection import probability
 from crossface.faces.face import Face
 from crossface.faces.frame import MESH_SIDE, MESH_SPAN, Frame, cut, moved, scale_of
 from crossface.faces.silhouette import PersonMask
 from crossface.faces.topology import MIRROR_WITH_IRISES, POINTS
+from crossface.odds import logistic
 from crossface.weights import Network
 
 _PASSES = 3
@@ -56,7 +56,9 @@ def _predict(mesher: Network, grey: np.ndarray, frame: Frame, *, mirrored: bool)
     sigma = np.exp(log_errors.mean(0)) * MESH_SIDE * _SIGMA_PER_MEAN_ERROR / scale_of(matrix)
     logits = masks.mean(0)[0]
     person = PersonMask(logits, frame.matrix(len(logits), MESH_SPAN), grey.shape)
-    return Face(mesh[:POINTS], mesh[POINTS:], sigma[:POINTS], person, probability(presence.mean()))
+    return Face(
+        mesh[:POINTS], mesh[POINTS:], sigma[:POINTS], person, float(logistic(presence.mean()))
+    )
 
 
 def rescored(face: Face, proposal: float) -> Face:

@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 
 from crossface.faces.frame import moved
+from crossface.odds import logistic
 
 _SIDE = 256
 _POINTS = 128
@@ -32,7 +33,7 @@ class PersonMask:
         """The mask, from 0 to 1, in the picture that `matrix` maps the image to."""
         back = self.matrix @ np.vstack([cv2.invertAffineTransform(matrix), (0, 0, 1)])
         flags, border = cv2.WARP_INVERSE_MAP | cv2.INTER_LINEAR, cv2.BORDER_REPLICATE
-        mask = 0.5 + 0.5 * np.tanh(self.logits / 2)
+        mask = logistic(self.logits)
         return cv2.warpAffine(mask, back, shape[1::-1], flags=flags, borderMode=border)
 
 

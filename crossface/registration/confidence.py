@@ -5,6 +5,7 @@
 
 import numpy as np
 
+from crossface.odds import logistic
 from crossface.registration.dense import Result
 
 BY_FACES = (-16.5, -5.8, 25.9, 31.7, -4.6)
@@ -18,10 +19,5 @@ def features(result: Result, disagreement: float | None = None) -> np.ndarray:
 
 
 def confidence(result: Result, disagreement: float | None = None) -> float:
-    return logistic(
-        features(result, disagreement) @ (BY_SHAPE if disagreement is None else BY_FACES)
-    )
-
-
-def logistic(logit: float) -> float:
-    return float(0.5 + 0.5 * np.tanh(logit / 2))
+    weights = BY_SHAPE if disagreement is None else BY_FACES
+    return float(logistic(features(result, disagreement) @ weights))

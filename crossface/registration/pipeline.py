@@ -10,8 +10,9 @@ from crossface import images
 from crossface.errors import InputError, RegistrationError
 from crossface.faces import find_faces
 from crossface.faces.hints import Landmarks
+from crossface.odds import logistic
 from crossface.registration import MIN_CONFIDENCE, check_method
-from crossface.registration.confidence import confidence, logistic
+from crossface.registration.confidence import confidence
 from crossface.registration.faceless import match_shapes
 from crossface.registration.geometry import apply
 from crossface.registration.heads import View, match_heads
@@ -87,7 +88,7 @@ def match_views(visible: View, thermal: View, method: str = "auto") -> Registrat
         match, head = match_edges(visible, thermal, method), patches[0]
         points = apply(head.frame, cell_centres(5) / 2)
         gaps = head.of_thermal(match.transform(head.to_visible(points))) - head.of_thermal(points)
-        score *= logistic(40 * (_GROSS - np.linalg.norm(gaps, axis=1).mean()))
+        score *= float(logistic(40 * (_GROSS - np.linalg.norm(gaps, axis=1).mean())))
         notes = []
     return replace(match, method=method, confidence=score, notes=tuple(notes))
 

@@ -70,7 +70,8 @@ def test_hard_rigs(frames, rig):
 def test_published_methods_work_where_the_edges_correspond(data, method):
     case = next(case for case in cases.aligned() if case.name == "frame_m1")
     case = cases.warped(replace(case, ir=255 - cv2.cvtColor(case.vis, cv2.COLOR_RGB2GRAY)), 1)
-    assert error(case, method=method) < case.distances(lambda points: points).mean() / 4
+    gain = 4 if method == "smm" else 5  # the weakest of the baselines
+    assert error(case, method=method) < case.distances(lambda points: points).mean() / gain
 
 
 def test_the_map_stays_sane_far_from_the_head(frames):
