@@ -64,12 +64,12 @@ def find_faces(
     return _search(detector, mesher, grey, smallest, precise)
 
 
-def required_faces(image: Source, *, name: str | None = None, **options: Any) -> list[Face]:
+def required_faces(image: Source, **options: Any) -> list[Face]:
     """As `find_faces`, but an image without a face is an error."""
     faces = find_faces(image, **options)
     if not faces:
         raise NoFaceError(
-            f"no face found in {name or name_of(image)}; pass --box or --landmarks if there is one"
+            f"no face found in {name_of(image)}; pass --box or --landmarks if there is one"
         )
     return faces
 

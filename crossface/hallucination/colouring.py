@@ -15,7 +15,7 @@ from crossface.faces.crops import crop_matrix
 from crossface.faces.frame import HEAD_SIDE, HEAD_SPAN, cut, footprint, moved, scale_of
 from crossface.faces.hints import Landmarks
 from crossface.hallucination.textures import texture_patch
-from crossface.images import Source, name_of, read, spectrum_of, to_grey, to_rgb8
+from crossface.images import Source, name_of, named, read, spectrum_of, to_grey, to_rgb8
 from crossface.weights import Location, Network, load_network
 
 _BATCH = 16
@@ -70,7 +70,7 @@ def hallucinate(
     patch = texture_patch(texture, skin_tone, seed)
     generator = load_network("synthesis", "generator", _generator, weights, device)
     grey = to_grey(pixels)
-    faces = faces or required_faces(grey, name=name, box=box, landmarks=landmarks, device=device)
+    faces = faces or required_faces(named(grey, name), box=box, landmarks=landmarks, device=device)
 
     wanted, back, ground = faces, np.eye(3), grey
     if crop:

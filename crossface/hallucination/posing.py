@@ -13,7 +13,7 @@ from crossface.faces.frame import HEAD_SIDE, HEAD_SPAN, cut, head_rotation, move
 from crossface.faces.hints import Landmarks
 from crossface.faces.rigid import fitted
 from crossface.faces.topology import POINTS, SHAPE
-from crossface.images import Source, name_of, read, spectrum_of, to_rgb8, to_unit
+from crossface.images import Source, name_of, named, read, spectrum_of, to_rgb8, to_unit
 from crossface.weights import Location, load_network
 
 _WIDEST_TURN = 70  # degrees
@@ -50,7 +50,7 @@ def align(
         raise UsageError("`to` and `frontal` both choose the pose; give one")
     name, pixels, posed = name_of(image), read(image), frontal or to is not None
     hints = {"box": box, "landmarks": landmarks, "weights": None if posed else weights}
-    face = face or main_face(pixels, name=name, precise=posed, device=device, **hints)
+    face = face or main_face(named(pixels, name), precise=posed, device=device, **hints)
     if not posed:
         return face.crop(to_rgb8(pixels), crop)
 

@@ -118,7 +118,4 @@ def _view(pixels: np.ndarray, name: str, **options: Any) -> View:
     grey = images.to_heat(pixels)
     if np.ptp(grey) == 0:
         raise RegistrationError(f"{name} is blank, so there is nothing to register")
-    try:
-        return View(grey, find_faces(grey, smallest=0.5, **options))
-    except InputError as error:
-        raise InputError(str(error).replace(images.name_of(grey), name)) from None
+    return View(grey, find_faces(images.named(grey, name), smallest=0.5, **options))

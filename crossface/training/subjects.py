@@ -11,7 +11,7 @@ import numpy as np
 
 from crossface.faces import main_face
 from crossface.faces.frame import HEAD_SIDE, HEAD_SPAN, Frame, cut, moved
-from crossface.images import Source, is_colour_photo, name_of, read, to_heat, to_rgb8
+from crossface.images import Source, is_colour_photo, named, read, to_heat, to_rgb8
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -52,7 +52,7 @@ def framed(
 def own_subject(image: Source, landmarks: Path | None = None, identity: str = "") -> Subject:
     """A user's image, labelled by the face model and, if given, by the user's landmarks."""
     pixels = read(image)
-    face = main_face(pixels, name=name_of(image), landmarks=landmarks, precise=True)
+    face = main_face(named(pixels, image), landmarks=landmarks, precise=True)
     person = face.person.seen(np.eye(2, 3), pixels.shape)
     colour = to_rgb8(pixels if is_colour_photo(pixels) else to_heat(pixels))
     mesh = np.vstack([face.mesh, face.irises])
