@@ -1,11 +1,23 @@
 """Small operations on float32 planes that the methods share."""
 
+from collections.abc import Callable
+
 import cv2
 import numpy as np
 
 Plane = np.ndarray
 LEVEL = 1 / 255  # one step of an 8-bit image
 _CELLS = 48
+_CACHED = 30_000  # pixels
+
+
+def by_rows(formula: Callable[..., Plane], *planes: Plane, into: Plane) -> Plane:
+    """A formula of each pixel alone, a few rows at a time so that its steps stay in the cache."""
+    step = max(_CACHED // into.shape[1], 1)
+    for start in range(0, len(into), step):
+        rows = slice(start, start + step)
+        into[rows] = formula(*(plane[rows] for plane in planes))
+    return into
 
 
 def ramp(plane: Plane, low: float, high: float) -> Plane:

@@ -20,7 +20,8 @@ ANCHOR_PULL = 10.0  # the anchor outweighs the thermal term a tenth of full scal
 TOLERANCE = 0.01
 _ROUND = 20  # iterations between looks at the duality gap
 _MAX_ROUNDS = 250
-_FIRST_STEP = 0.008  # the primal step, which then shrinks as the dual step grows
+_OVERSHOOT = 1.5  # of each step; such relaxation converges for any factor under 2
+_FIRST_STEP = 0.016  # the primal step, which then shrinks as the dual step grows
 
 
 def transfer_gradients(
@@ -91,12 +92,15 @@ def _iterate(
     for front in range(height + count):
         for lag in range(max(front - height, 0), min(front + 1, count)):
             y = front - lag
+            # The last steps do not overshoot: a dual outside its disc would bound nothing.
+            overshoot = np.float32(_OVERSHOOT if lag < count - 2 else 1)
             above, ahead = extrapolated[lag, 1 - y % 2], extrapolated[lag, y % 2]
             if y < height:
                 dual = across[y + 1], down[y], down[y + 1]
-                _primal_row(u[y], ahead, dual, target[y], anchor[y], pull, step)
+                _primal_row(u[y], ahead, dual, target[y], anchor[y], pull, step, overshoot)
             if y > 0:
-                _dual_row(across[y], down[y], above, ahead if y < height else above, alpha, step)
+                below = ahead if y < height else above
+                _dual_row(across[y], down[y], above, below, alpha, step, overshoot)
 
 
 @kernel
@@ -108,6 +112,7 @@ def _primal_row(
     anchor: Row,
     pull: float,
     step: float,
+    overshoot: float,
 ) -> None:
     """Move u along the dual's divergence, and put its extrapolation in `ahead`."""
     across, up, down = dual
@@ -117,19 +122,22 @@ def _primal_row(
         centre = (u[x] + step * (flow + pull * anchor[x])) * shrink
         new = _nearest(centre, target[x], step * shrink)
         ahead[x] = new + new - u[x]
-        u[x] = new
+        u[x] += overshoot * (new - u[x])
     ahead[-1] = ahead[-2]
 
 
 @kernel
-def _dual_row(across: Row, down: Row, row: Row, below: Row, alpha: float, step: float) -> None:
+def _dual_row(
+    across: Row, down: Row, row: Row, below: Row, alpha: float, step: float, overshoot: float
+) -> None:
     """Move the dual along the gradient of `row`, and back into the disc of radius alpha."""
     dual_step = np.float32(1 / (8 * step))
     for x in range(row.size - 1):
         p = across[x + 1] + dual_step * (row[x + 1] - row[x])
         q = down[x + 1] + dual_step * (below[x] - row[x])
         scale = alpha / max(np.sqrt(p * p + q * q), alpha + np.float32(1e-12))
-        across[x + 1], down[x + 1] = p * scale, q * scale
+        across[x + 1] += overshoot * (p * scale - across[x + 1])
+        down[x + 1] += overshoot * (q * scale - down[x + 1])
 
 
 @kernel

@@ -18,17 +18,18 @@ def planes(data, scene, *folders):
     return [images.to_grey(images.read(data / "vifb" / f / f"{scene}.jpg")) for f in folders]
 
 
-def plain_steps(target, anchor, alpha, pull, step, count):
+def plain_steps(target, anchor, alpha, pull, step, count, overshoot=1):
     """Chambolle and Pock's iteration in NumPy, from the same start as the kernel's."""
     u, p, q = anchor.astype(float), np.zeros(target.shape), np.zeros(target.shape)
-    for _ in range(count):
+    for factor in [overshoot] * (count - 2) + [1, 1]:
         flow = np.diff(p, axis=1, prepend=0) + np.diff(q, axis=0, prepend=0)
         offset = (u + step * (flow + pull * anchor)) / (1 + step * pull) - target
         new = target + np.sign(offset) * np.maximum(np.abs(offset) - step / (1 + step * pull), 0)
-        ahead, u = 2 * new - u, new
-        p = p + np.diff(ahead, axis=1, append=ahead[:, -1:]) / (8 * step)
-        q = q + np.diff(ahead, axis=0, append=ahead[-1:]) / (8 * step)
-        p, q = np.array([p, q]) / np.maximum(np.hypot(p, q) / alpha, 1)
+        ahead, u = 2 * new - u, u + factor * (new - u)
+        across = p + np.diff(ahead, axis=1, append=ahead[:, -1:]) / (8 * step)
+        down = q + np.diff(ahead, axis=0, append=ahead[-1:]) / (8 * step)
+        scale = np.maximum(np.hypot(across, down) / alpha, 1)
+        p, q = p + factor * (across / scale - p), q + factor * (down / scale - q)
     return u
 
 
@@ -52,7 +53,8 @@ def test_the_kernels_match_numpy(height, width, alpha, pull):
     u, dual = anchor.copy(), np.zeros((2, height + 1, width + 1), np.float32)
     problem = (target, anchor, np.float32(alpha), np.float32(pull))
     gradient._iterate(u, *dual, *problem, np.float32(0.02), 15)
-    np.testing.assert_allclose(u, plain_steps(target, anchor, alpha, pull, 0.02, 15), atol=1e-4)
+    plain = plain_steps(target, anchor, alpha, pull, 0.02, 15, overshoot=1.5)
+    np.testing.assert_allclose(u, plain, atol=1e-4)
     energy, bound = gradient._energy_and_bound(u, *dual, *problem, np.float32(0), np.float32(1))
     expected = objective(u, np.zeros_like(u), target, alpha, anchor if pull else None)
     assert energy == pytest.approx(expected, rel=1e-4, abs=1e-5)
