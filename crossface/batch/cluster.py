@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from crossface.batch.items import Item
-from crossface.batch.workers import WorkerDied, limit_threads
+from crossface.batch.limits import limit_threads
+from crossface.batch.workers import WorkerDied
 from crossface.errors import CrossfaceError, UsageError
 
 

@@ -7,8 +7,9 @@ from os import fsencode
 from typing import Any
 
 from crossface.batch.items import Item, Task
+from crossface.batch.limits import steady_blas
 from crossface.batch.outputs import Destination, Paths, names_a_file, write_all
-from crossface.batch.workers import Caller, WorkerDied, local_workers, spread, steady_blas
+from crossface.batch.workers import Caller, WorkerDied, local_workers, spread
 from crossface.errors import CrossfaceError, UsageError
 
 Record = dict[str, Any]

@@ -1,6 +1,5 @@
-"""Worker processes, and the limits that keep them from oversubscribing the cores."""
+"""Worker processes, and the spreading of calls over them."""
 
-import ctypes
 import logging
 import multiprocessing
 import operator
@@ -11,11 +10,13 @@ import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass
 from functools import partial
 from multiprocessing import resource_tracker
 from multiprocessing.connection import Connection
 from typing import Any, TypeVar
 
+from crossface.batch.limits import cores, keep_freed_memory, limit_threads
 from crossface.errors import CrossfaceError
 
 T = TypeVar("T")
@@ -29,38 +30,25 @@ class WorkerDied(Exception):
     """A worker ended in the middle of a call."""
 
 
-def cores() -> int:
-    """The cores that this process may use, within affinity masks and container quotas."""
-    from joblib import cpu_count
+@dataclass(frozen=True)
+class _Request:
+    """A call that a worker wants its parent to make. The parent owns the GPU."""
 
-    return cpu_count()
-
-
-def steady_blas() -> None:
-    """One BLAS thread. Its sums round by the thread count, and results must not follow --jobs."""
-    from threadpoolctl import threadpool_limits
-
-    os.environ.update(OPENBLAS_NUM_THREADS="1", MKL_NUM_THREADS="1")  # for those that load later
-    threadpool_limits(1, "blas")
+    function: Callable[..., Any]
+    arguments: tuple[Any, ...]
 
 
-def limit_threads(count: int) -> None:
-    """Hold every numerical library in this process to `count` threads."""
-    import cv2
-
-    from crossface.weights import set_threads
-
-    steady_blas()
-    os.environ["OMP_NUM_THREADS"] = str(count)
-    cv2.setNumThreads(count)
-    set_threads(count)
+def _attempt(function: Callable[..., R], arguments: tuple[Any, ...]) -> R | Exception:
+    try:
+        return function(*arguments)
+    except Exception as error:
+        return error
 
 
-def _keep_freed_memory() -> None:
-    """glibc returns each image's buffers to the kernel, and faulting them back in is slow."""
-    if sys.platform == "linux" and (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):
-        mallopt(-1, 128 << 20)  # M_TRIM_THRESHOLD
-        mallopt(-3, 16 << 20)  # M_MMAP_THRESHOLD
+def _unwrapped(reply: R | Exception) -> R:
+    if isinstance(reply, Exception):
+        raise reply
+    return reply
 
 
 class Worker:
@@ -81,14 +69,15 @@ class Worker:
             theirs.close()
         try:
             self._pipe.send((function, arguments))
-            while isinstance(reply := self._pipe.recv(), logging.LogRecord):
-                logging.getLogger(reply.name).handle(reply)
+            while isinstance(reply := self._pipe.recv(), logging.LogRecord | _Request):
+                if isinstance(reply, _Request):
+                    self._pipe.send(_attempt(reply.function, reply.arguments))
+                else:
+                    logging.getLogger(reply.name).handle(reply)
         except (EOFError, OSError) as error:
             self.close()
             raise WorkerDied from error
-        if isinstance(reply, Exception):
-            raise reply
-        return reply
+        return _unwrapped(reply)
 
     def close(self) -> None:
         if process := self._process:
@@ -115,12 +104,18 @@ def _serve(pipe: Connection, threads: int) -> None:
     from logging.handlers import QueueHandler
     from types import SimpleNamespace
 
+    from crossface.weights import set_gpu_owner
+
     def stop(*_: object) -> None:
         raise SystemExit  # unwinding removes half-written files
 
     def follow_parent() -> None:
         multiprocessing.parent_process().join()  # type: ignore[union-attr]
         os._exit(1)
+
+    def ask_parent(function: Callable[..., R], *arguments: Any) -> R:
+        pipe.send(_Request(function, arguments))
+        return _unwrapped(pipe.recv())
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle
     signal.signal(signal.SIGTERM, stop)
@@ -130,13 +125,10 @@ def _serve(pipe: Connection, threads: int) -> None:
     log.addHandler(QueueHandler(SimpleNamespace(put_nowait=pipe.send)))  # type: ignore[arg-type]
     try:
         limit_threads(threads)
-        _keep_freed_memory()
+        set_gpu_owner(ask_parent)
+        keep_freed_memory()
         while True:
-            function, arguments = pipe.recv()
-            try:
-                pipe.send(function(*arguments))
-            except Exception as error:
-                pipe.send(error)
+            pipe.send(_attempt(*pipe.recv()))
     except (SystemExit, EOFError, ConnectionError):
         os._exit(0)  # nothing is left to save, and unloading the libraries is slow
 
@@ -147,7 +139,7 @@ def local_workers(jobs: int | None, total: int | None) -> Iterator[list[Caller]]
     if total is not None and total < (2 if jobs else 2 * _ITEMS_PER_WORKER):
         if jobs:
             limit_threads(min(jobs, cores()))
-        _keep_freed_memory()
+        keep_freed_memory()
         yield [operator.call]
         return
     count = budget = min(jobs or cores(), cores())

@@ -53,19 +53,18 @@ def align(
 
     if to and frontal:
         raise UsageError("--to and --frontal both choose the pose; give one")
+    items = single_items(faces or [], input_lines(), Path(out))
+    every_face = batch.as_json or preview  # the search for small faces is the slow part
     task = partial(
         _align,
         describe=batch.as_json,
-        smallest=0
-        if batch.as_json or preview
-        else 1,  # the search for small faces is the slow part
+        smallest=0 if every_face else 1,
         crop=options.crop_kind(crop),
         frontal=frontal,
         box=options.box_of(box),
         weights=weights,
-        device=device,
+        device=options.device_for(device, items),
     )
-    items = single_items(faces or [], input_lines(), Path(out))
     suffixes = {"image": batch.suffix} | ({"preview": PREVIEW} if preview else {})
     batch.run("align", out, task, with_files(items, landmarks=landmarks, to=to), lambda _: suffixes)
 

@@ -33,8 +33,9 @@ def demo(
       crossface demo --out demo/
     """
     batch = Batch(as_json=as_json, overwrite=overwrite, resume=resume)
-    sample = Item((Path("skimage.data.astronaut"),), "demo")
-    batch.run("demo", out, partial(_demo, device=device), [sample], lambda _: {"image": ".png"})
+    items = [Item((Path("skimage.data.astronaut"),), "demo")]
+    task = partial(_demo, device=options.device_for(device, items))
+    batch.run("demo", out, task, items, lambda _: {"image": ".png"})
 
 
 def _demo(_: Item, *, device: str) -> Result:

@@ -58,6 +58,7 @@ def hallucinate(
     elif texture:
         images.read(texture)  # fail once, and not for every item
         textures = [texture]
+    items = with_files(single_items(nir or [], input_lines(), Path(out)), landmarks=landmarks)
     task = partial(
         _hallucinate,
         seed=seed,
@@ -67,9 +68,8 @@ def hallucinate(
         crop=crop and options.crop_kind(crop),
         box=options.box_of(box),
         weights=weights,
-        device=device,
+        device=options.device_for(device, items),
     )
-    items = with_files(single_items(nir or [], input_lines(), Path(out)), landmarks=landmarks)
     batch.run("hallucinate", out, task, items, lambda _: {"image": batch.suffix}, textures)
 
 

@@ -12,6 +12,7 @@ from crossface.errors import UsageError
 
 _CROPS = {"paper": "paper", "128": "paper", "144": "144", "256": "256"}
 _CROPS |= {"arcface": "arcface", "112": "arcface"}
+_WORTH_A_GPU = 200  # images
 
 
 class ImageFormat(StrEnum):
@@ -26,6 +27,12 @@ def _device(text: str) -> str:
     if not re.fullmatch(r"auto|cpu|cuda(:\d+)?|\d+", text.lower()):
         raise UsageError(f"--device is auto, cpu, cuda or cuda:N, not {text!r}")
     return f"cuda:{text}" if text.isdigit() else text.lower()
+
+
+def device_for(device: str, items: object) -> str:
+    """A short list is done on the CPU before torch has even loaded."""
+    is_short = isinstance(items, list) and len(items) < _WORTH_A_GPU
+    return "cpu" if device == "auto" and is_short else device
 
 
 def crop_kind(text: str) -> str:

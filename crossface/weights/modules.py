@@ -10,8 +10,8 @@ import numpy as np
 import torch
 from torch import nn
 
+from crossface.weights.batching import Network
 from crossface.weights.files import Weights
-from crossface.weights.runtime import Network
 
 Module = TypeVar("Module", bound=nn.Module)
 

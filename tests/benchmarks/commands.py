@@ -113,7 +113,7 @@ def loop(case, count):
     """Seconds for a folder in a warm, plain loop on one core, writing what the command writes."""
     import crossface
     from crossface import images
-    from crossface.batch.workers import limit_threads
+    from crossface.batch.limits import limit_threads
     from crossface.registration import checkerboard
 
     limit_threads(1)
