@@ -16,7 +16,7 @@ from crossface.training.pictures import PictureTask
 from crossface.training.simulation import cameras
 from crossface.training.simulation.fields import Dice, blur, luma, mean, ramp, sample
 from crossface.training.simulation.heads import Heads
-from crossface.training.simulation.nir import near_infrared
+from crossface.training.simulation.nir import surface_and_light
 from crossface.training.simulation.views import View, photo_edges
 from crossface.training.task import Networks, Outcome
 
@@ -50,8 +50,9 @@ class SynthesisTask(PictureTask):
         if corpus.paired:
             nir = heads.nir
         else:
-            heads = _recoloured(heads)
-            nir = cameras.nir_scene(near_infrared(heads), heads.person, self.stage.background(dice))
+            surface, light = surface_and_light(heads)
+            nir = cameras.nir_scene(surface * light, heads.person, self.stage.background(dice))
+            heads = _relit(heads, light)
         matte = torch.lerp(heads.person, blur(heads.skin, 0.004), ramp(dice.y, 0.35, 0.7))
         view = View.of(dice, dice(0.95, 1.07), dice.normal(0, 0.04), dice(0.95, 1.05), 0.03)
         places = view.places()
@@ -75,7 +76,7 @@ class SynthesisTask(PictureTask):
         irises = view.shown(heads.mesh[:, IRISES])[..., :2]
         irises = irises + 0.007 * torch.randn_like(irises)
         eyes, mouth, lips, brows = heads.parts("eyes", "mouth", "lips", "brows")
-        features = 12 * blur(eyes + mouth, 0.008) + 3 * (lips + brows)
+        features = 18 * blur(eyes + mouth, 0.008) + 3 * (lips + brows)
         weight = sample(0.6 + 0.6 * heads.seen + 2 * heads.cover + features, places) * inside
         patch = _cheeks(heads)
         if not self.options.texture_prior:
@@ -109,11 +110,14 @@ def _cheeks(heads: Heads) -> Tensor:
     return torch.lerp(patches[0], patches[1], 0.5 - 0.5 * turn.sign() * (turn.abs() > 0.3))
 
 
-def _recoloured(heads: Heads) -> Heads:
-    """Another exposure and white balance, which the cheek patch has to explain."""
+def _relit(heads: Heads, light: Tensor) -> Heads:
+    """The NIR image's light, with an exposure and white balance for the cheek patch to explain.
+
+    A generator that must also undo the light draws every face's shading towards the average's.
+    """
     dice = heads.dice
     gain = (dice.normal(0, 0.08) + torch.cat([dice.normal(0, 0.025) for _ in range(3)], 1)).exp()
-    colour = (heads.colour * gain).clamp(max=1)
+    colour = (heads.colour * gain * light / mean(light, heads.cover)).clamp(max=1)
     return replace(heads, layers=torch.cat([colour, heads.layers[:, 3:]], 1))
 
 

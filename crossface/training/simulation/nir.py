@@ -12,6 +12,14 @@ SKIN = 0.6
 
 def near_infrared(heads: Heads, strength: tuple[float, float] = (0.0, 1.0)) -> Tensor:
     """Each head's brightness. `strength` is the range of how far pigments fade, up to 1."""
+    surface, light = surface_and_light(heads, strength)
+    return surface * light
+
+
+def surface_and_light(
+    heads: Heads, strength: tuple[float, float] = (0.0, 1.0)
+) -> tuple[Tensor, Tensor]:
+    """The two factors of `near_infrared`: the head in the photograph's light, and the new light."""
     dice = heads.dice
     fade = dice(*strength)
 
@@ -45,7 +53,9 @@ def near_infrared(heads: Heads, strength: tuple[float, float] = (0.0, 1.0)) -> T
     )
     flesh = torch.lerp(flesh, detail * some(1.1, 0.7), (lashes + mouth).clamp(max=1))
     flesh = flesh - mouth * dice(0, 0.8) * flesh.clamp(min=-0.1).add(0.1) * fade  # teeth are dull
-    flesh = torch.lerp(flesh, _eyes(heads, detail, eyes, fade), blur(eyes, 0.002))
+    # However much of the skin's detail survives, an iris never keeps its colour.
+    eye = _eyes(heads, detail, eyes, torch.maximum(fade, dice(0.6, 1)))
+    flesh = torch.lerp(flesh, eye, blur(eyes, 0.002))
 
     rest = (heads.person - heads.skin).clamp(min=0) * (1 - blur(heads.cover, 0.01))
     low = ramp(dice.y, 0.45, 0.8)
@@ -55,9 +65,9 @@ def near_infrared(heads: Heads, strength: tuple[float, float] = (0.0, 1.0)) -> T
     cloth = dice(-0.8, 0.3) + (log - mean(log, rest * low)) * dice(0.2, 0.7)
     skin = torch.lerp(flesh, detail * some(1.2, 0.75), 1 - blur(heads.cover, 0.015))
     other = ramp(blur(rest, 0.005) / (blur(heads.person, 0.005) + 0.01), 0.1, 0.9)
-    own_light = light * dice(0.7, 1.3)
-    log = torch.lerp(skin + own_light, torch.lerp(hair, cloth, low) + 0.5 * own_light, other)
-    return SKIN * (log + _lighting(heads)).exp()
+    light = light * (1 - 0.5 * other)
+    log = torch.lerp(skin, torch.lerp(hair, cloth, low), other) + light
+    return SKIN * log.exp(), (light * dice(-0.3, 0.3) + _lighting(heads)).exp()
 
 
 def _eyes(heads: Heads, detail: Tensor, eyes: Tensor, fade: Tensor) -> Tensor:
