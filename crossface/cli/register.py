@@ -128,9 +128,9 @@ def _register(item: Item, *, inverse: bool, **settings: Any) -> Result:
 
 
 def _register_points(item: Item, method: str, inverse: bool) -> Result:
-    from crossface import registration, tables
+    from crossface import point_files, registration, tables
 
-    moving = tables.read_points(item.inputs[0])
+    moving = point_files.read_points(item.inputs[0])
     match: Any
     if saved := item.file("transform"):
         is_of_images = '"thermal_size"' in tables.read_text(saved)
@@ -142,7 +142,7 @@ def _register_points(item: Item, method: str, inverse: bool) -> Result:
         raise InputError(f"{item.inputs[0]} needs a second point set, or --transform")
     moved = match.inverse(moving) if inverse else match.transform(moving)
     files: Writers = {
-        "points": partial(tables.write_points, points=moved),
+        "points": partial(point_files.write_points, points=moved),
         "transform": match.save,
     }
     return Result(files, {"method": match.method} | pairs.facts_of(match))

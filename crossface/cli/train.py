@@ -4,7 +4,7 @@ import time
 from collections.abc import Iterator
 from datetime import timedelta
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from typer import Argument, Context, Option, Typer
 
@@ -59,6 +59,10 @@ def geometry(
     ] = None,
     labels: _Labels = None,
     limit: _Limit = None,
+    only: Annotated[
+        Literal["mesh", "refiner"] | None,
+        Option(help="Train this part alone; mesh includes the detector."),
+    ] = None,
     preset: _Preset = None,
     start: _Start = None,
     scratch: _Scratch = False,
@@ -73,7 +77,7 @@ def geometry(
     overwrite: options.Overwrite = False,
     as_json: options.Json = False,
 ) -> None:
-    """Train the detector and the mesh network.
+    """Train the detector, the mesh network and its refiner.
 
     \b
     Example:
@@ -124,6 +128,8 @@ def _stage(
     overwrite: options.Overwrite = False,
     as_json: options.Json = False,
 ) -> None:
+    if context.info_name == "alignment" and (aligner or not alignment or texture_prior is not None):
+        raise UsageError("--aligner, --no-alignment and --texture-prior go with `train synthesis`")
     given = [path for path in (nir, *(folders or []), vis) if path]
     if not 1 <= len(given) <= 2 or (len(given) == 2 and (protocol or labels)):
         raise UsageError("give a NIR and a colour folder, a colour folder, or a data set's root")
@@ -161,6 +167,9 @@ def _train(context: Context, **where: Any) -> None:
             "--scratch leaves nothing to fine-tune; drop it, or --weights and --preset"
         )
 
+    if given["scratch"] and given.get("only"):
+        raise UsageError("--scratch with --only would leave a part untrained; drop one")
+
     from crossface.training.options import preset_options
     from crossface.training.runs import recorded_options, run
     from crossface.training.sources import Source
@@ -168,7 +177,7 @@ def _train(context: Context, **where: Any) -> None:
     recorded = recorded_options(out) if given["resume"] and not given["preset"] else None
     usual = "bundled" if given["scratch"] else "fine-tune"
     settings = recorded or preset_options(kind, given["preset"] or usual)
-    names = "steps", "minutes", "batch", "rate", "seed", "texture_prior"
+    names = "steps", "minutes", "batch", "rate", "seed", "texture_prior", "only"
     settings = settings.changed(
         identity=given.get("identity_loss"),
         adversarial=given.get("adversarial_loss"),

@@ -59,13 +59,13 @@ class _Embedder:
     def picture(self, job: _Job) -> np.ndarray:
         """What the recogniser saw, or the whole image where it has no face."""
         pixels = images.read_visible(job.path)
-        face = None if self.aligned else next(iter(self.models.faces(pixels)), None)
+        face = None if self.aligned else next(iter(self.models.faces(pixels, smallest=1)), None)
         if job.hallucinate:
             pixels = self._hallucinated(pixels, face, job)
         return images.to_rgb8(self._crop(pixels, face))
 
     def _face(self, pixels: np.ndarray, path: Path) -> Face:
-        if not (faces := self.models.faces(pixels)):
+        if not (faces := self.models.faces(pixels, smallest=1)):
             raise NoFaceError(f"no face found in {path}")
         return faces[0]
 

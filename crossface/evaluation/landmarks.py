@@ -13,7 +13,8 @@ from crossface.evaluation.pairs import Pair, namesakes
 from crossface.images import find_images, pair_name
 from crossface.images.folders import TABLE_SUFFIXES
 from crossface.images.pairing import tag_of
-from crossface.tables import json_points, read_points, read_rows, read_text, to_number
+from crossface.point_files import json_points, read_points
+from crossface.tables import read_rows, read_text, to_number
 
 Files = tuple[Path | None, ...]  # one for both images, or one for each; None where it is missing
 

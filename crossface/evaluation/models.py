@@ -22,5 +22,5 @@ class Models:
     def embedder(self) -> Recogniser:
         return _load_recogniser(self.recogniser, preprocess=self.preprocess, device=self.device)
 
-    def faces(self, pixels: np.ndarray) -> list[Face]:
-        return find_faces(pixels, weights=self.weights, device=self.device)
+    def faces(self, pixels: np.ndarray, smallest: float = 0) -> list[Face]:
+        return find_faces(pixels, smallest=smallest, weights=self.weights, device=self.device)

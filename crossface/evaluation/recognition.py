@@ -1,4 +1,4 @@
-"""Recognition over folds: means, deviations, intervals, curves and the hardest probes."""
+"""Recognition over folds: means, deviations, intervals and the hardest probes."""
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
@@ -10,18 +10,13 @@ import numpy as np
 
 from crossface import images
 from crossface.errors import InputError
-from crossface.evaluation.matching import FARS, RANKS, Matching, has_face, match
+from crossface.evaluation.matching import FARS, Matching, has_face, match
 from crossface.evaluation.protocols import Fold
-from crossface.evaluation.report import WORST, Case, Chart, Miss, Report, Table, counted, figure
+from crossface.evaluation.recognition_views import LABELS, curves, fold_table, summary_table
+from crossface.evaluation.report import WORST, Case, Miss, Report, counted
 from crossface.evaluation.samples import person_key
 
 Lookup = Callable[[Sequence[Path]], np.ndarray]  # a row of NaN where there is no face
-
-_LABELS = {
-    **{name: f"Rank-{rank}" for name, rank in RANKS.items()},
-    **{name: f"VR@FAR={100 / one_in:g}%" for name, one_in in FARS.items()},
-    "eer": "EER",
-}
 
 
 @dataclass(frozen=True)
@@ -74,9 +69,9 @@ def evaluate_recognition(folds: Sequence[Fold], features: Features, *, seed: int
         evaluation="recognition",
         settings={"recogniser": features.recogniser, "seed": seed},
         results=results,
-        tables=[_summary_table(results), _fold_table(results)],
+        tables=[summary_table(results), fold_table(results)],
         items=items,
-        charts=_charts(results),
+        charts=curves(results),
         worst=lambda: list(_worst(items, features)),
         misses=list(misses.values()),
         notes=[*_notes(folds, matchings["raw"], results, len(misses)), *features.notes],
@@ -100,7 +95,7 @@ def _blank(paths: Sequence[Path], vectors: np.ndarray) -> list[str]:
 
 def _shared(matchings: Sequence[Matching]) -> list[str]:
     """A mean over only the folds that have enough pairs would be of something else."""
-    return [name for name in _LABELS if all(name in found.metrics for found in matchings)]
+    return [name for name in LABELS if all(name in found.metrics for found in matchings)]
 
 
 def _pooled(matchings: Sequence[Matching], name: str) -> tuple[float, np.ndarray]:
@@ -165,7 +160,7 @@ def _notes(
     if all(person == images.pair_name(Path(path.name)) for path, person in folds[0].probes):
         yield "Each file name is taken as one person. Where several show the same, pass --person."
     pairs = min(fold["impostor_pairs"] for result in results.values() for fold in result["folds"])
-    if short := [f"{_LABELS[name]} needs {n:,}" for name, n in FARS.items() if pairs < n]:
+    if short := [f"{LABELS[name]} needs {n:,}" for name, n in FARS.items() if pairs < n]:
         yield f"Too few impostor pairs ({pairs:,}) for a number: {', '.join(short)}."
     if misses:
         yield f"{counted(misses, 'image')} without a face, counted as a miss in all genuine pairs."
@@ -175,55 +170,6 @@ def _notes(
         yield f"The probes show only {counted(people, 'person')}, too few to trust the intervals."
     if both := max(len(dict(fold.gallery).keys() & dict(fold.probes).keys()) for fold in folds):
         yield f"The gallery holds {counted(both, 'probe')} itself, which inflates every rate."
-
-
-def _cell(result: dict[str, Any], name: str, form: str = ".2f") -> str:
-    if name not in result["metrics"]:
-        return "too few pairs"
-    text = figure(100 * result["metrics"][name], form)
-    if "deviation" in result:
-        text += f" ± {100 * result['deviation'][name]:.2f}"
-    if name in result.get("interval", ()):
-        low, high = 100 * result["interval"][name]
-        text += f" [{low:.1f}, {high:.1f}]"
-    return text
-
-
-def _shown(results: dict[str, Any]) -> list[str]:
-    return [name for name in _LABELS if name in results["raw"]["metrics"] or name not in RANKS]
-
-
-def _summary_table(results: dict[str, Any]) -> Table:
-    columns = {kind: (result, ".2f") for kind, result in results.items()}
-    if "hallucinated" in results:
-        columns["change"] = results["hallucinated"]["change"], "+.2f"
-    rows = [
-        [_LABELS[name], *(_cell(result, name, form) for result, form in columns.values())]
-        for name in _shown(results)
-    ]
-    return Table("Recognition, %", ["", *columns], rows)
-
-
-def _fold_table(results: dict[str, Any]) -> Table:
-    names, counts = _shown(results), ("gallery", "probes", "impostor_pairs")
-    rows = [
-        [fold["fold"], kind, *(f"{fold[count]:,}" for count in counts)]
-        + [figure(100 * fold["metrics"].get(name, np.nan)) for name in names]
-        for kind, result in results.items()
-        for fold in result["folds"]
-    ]
-    header = ["fold", "", "gallery", "probes", "impostor pairs", *(_LABELS[n] for n in names)]
-    return Table("Per fold, %", header, rows)
-
-
-def _charts(results: dict[str, Any]) -> list[Chart]:
-    cmc = {kind: 100 * result["cmc"][:50] for kind, result in results.items()}
-    lines = {kind: (np.arange(len(rates)) + 1, rates) for kind, rates in cmc.items()}
-    charts = [Chart("CMC", "Rank", "Identified, %", lines, "points")]
-    roc = {kind: result["roc"] for kind, result in results.items() if "roc" in result}
-    if lines := {kind: (100 * curve["far"], 100 * curve["vr"]) for kind, curve in roc.items()}:
-        charts.append(Chart("ROC", "False accepts, %", "Verified, %", lines, "log"))
-    return charts
 
 
 def _items(

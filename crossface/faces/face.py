@@ -11,6 +11,8 @@ from crossface.faces.crops import crop_face
 from crossface.faces.frame import Frame, head_rotation
 from crossface.faces.silhouette import PersonMask, head_outline
 
+SIGMA_PER_MEAN_ERROR = np.sqrt(np.pi / 2)  # the networks predict the mean error
+
 
 @dataclass(frozen=True, eq=False)
 class Face:

@@ -7,12 +7,13 @@ from numpy.typing import ArrayLike
 
 from crossface.errors import NoFaceError
 from crossface.faces import hints
+from crossface.faces.details import refined
 from crossface.faces.detection import SURE_SIZE, level_scales, propose
 from crossface.faces.face import Face
 from crossface.faces.frame import Frame
 from crossface.faces.meshing import fit_mesh, rescored
 from crossface.images import Source, name_of, read, to_heat
-from crossface.weights import Location, Network, load_network
+from crossface.weights import Location, Network, has_network, load_network
 
 _ACCEPT = 0.6
 _TIGHT_DOUBT = 0.03  # face heights
@@ -28,6 +29,12 @@ def _mesher() -> Any:
     from crossface.faces.networks import Mesher
 
     return Mesher()
+
+
+def _refiner() -> Any:
+    from crossface.faces.networks import Refiner
+
+    return Refiner()
 
 
 def find_faces(
@@ -53,15 +60,20 @@ def find_faces(
     grey = to_heat(read(image))
     device = "cpu" if device == "auto" else device
     mesher = load_network("geometry", "mesher", _mesher, weights, device)
-    if landmarks is not None:
-        points = hints.read_landmarks(landmarks)
+    points = None if landmarks is None else hints.read_landmarks(landmarks)
+    if points is not None:
         frame = hints.landmark_frame(points, grey.shape, name_of(image))
-        return [hints.through(fit_mesh(mesher, grey, frame, precise=precise), points)]
-    if box is not None:
+        faces = [fit_mesh(mesher, grey, frame, precise=precise)]
+    elif box is not None:
         frame = hints.box_frame(box, grey.shape, name_of(image))
-        return [fit_mesh(mesher, grey, frame, precise=precise)]
-    detector = load_network("geometry", "detector", _detector, weights, device)
-    return _search(detector, mesher, grey, smallest, precise)
+        faces = [fit_mesh(mesher, grey, frame, precise=precise)]
+    else:
+        detector = load_network("geometry", "detector", _detector, weights, device)
+        faces = _search(detector, mesher, grey, smallest, precise)
+    if faces and has_network("geometry", "refiner", weights):
+        refiner = load_network("geometry", "refiner", _refiner, weights, device)
+        faces = sorted((refined(refiner, grey, f) for f in faces), key=lambda face: -face.size)
+    return faces if points is None else [hints.through(faces[0], points)]
 
 
 def required_faces(image: Source, **options: Any) -> list[Face]:

@@ -5,7 +5,7 @@ from dataclasses import replace
 import cv2
 import numpy as np
 
-from crossface.faces.face import Face
+from crossface.faces.face import SIGMA_PER_MEAN_ERROR, Face
 from crossface.faces.frame import MESH_SIDE, MESH_SPAN, Frame, cut, moved, scale_of
 from crossface.faces.silhouette import PersonMask
 from crossface.faces.topology import MIRROR_WITH_IRISES, POINTS
@@ -14,7 +14,6 @@ from crossface.weights import Network
 
 _PASSES = 3
 _WIDER = 1.33
-_SIGMA_PER_MEAN_ERROR = np.sqrt(np.pi / 2)
 
 
 def fit_mesh(mesher: Network, grey: np.ndarray, frame: Frame, *, precise: bool) -> Face:
@@ -53,7 +52,7 @@ def _predict(mesher: Network, grey: np.ndarray, frame: Frame, *, mirrored: bool)
     middle = (MESH_SIDE - 1) / 2
     mesh = meshes.mean(0, dtype=np.float64) * MESH_SIDE + (middle, middle, 0)
     mesh = moved(mesh, cv2.invertAffineTransform(matrix))
-    sigma = np.exp(log_errors.mean(0)) * MESH_SIDE * _SIGMA_PER_MEAN_ERROR / scale_of(matrix)
+    sigma = np.exp(log_errors.mean(0)) * MESH_SIDE * SIGMA_PER_MEAN_ERROR / scale_of(matrix)
     logits = masks.mean(0)[0]
     person = PersonMask(logits, frame.matrix(len(logits), MESH_SPAN), grey.shape)
     return Face(

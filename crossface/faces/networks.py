@@ -1,49 +1,13 @@
-"""The detector and the mesh network. Both take grey images, in any spectrum, from 0 to 1."""
+"""The detector, the mesh network and the refiner. All take grey images from 0 to 1."""
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from crossface.faces.details import CENTRING, NEAR, WINDOW, WINDOW_POINTS
 from crossface.faces.frame import MESH_SIDE
+from crossface.faces.layers import Block, conv, doubled, local_contrast
 from crossface.faces.topology import SHAPE
-
-
-def local_contrast(grey: Tensor, cell: int, floor: float) -> Tensor:
-    """Each pixel against its neighbours over three cells, whatever the exposure."""
-
-    def around(image: Tensor) -> Tensor:
-        cells = F.avg_pool2d(F.avg_pool2d(image, cell), 3, 1, 1, count_include_pad=False)
-        return F.interpolate(cells, scale_factor=cell, mode="bilinear")
-
-    detail = grey - around(grey)
-    return detail / (around(detail.abs()) + floor)
-
-
-def conv(inputs: int, outputs: int, size: int = 3, stride: int = 1) -> nn.Sequential:
-    return nn.Sequential(
-        nn.Conv2d(inputs, outputs, size, stride, (size - 1) // 2, bias=False),
-        nn.BatchNorm2d(outputs),
-        nn.ReLU(inplace=True),
-    )
-
-
-def doubled(features: Tensor) -> Tensor:
-    return F.interpolate(features, scale_factor=2.0, mode="nearest")
-
-
-class Block(nn.Module):
-    """ResNet's basic block, under ResNet's names so that its weights can start the training."""
-
-    def __init__(self, inputs: int, outputs: int, stride: int = 1) -> None:
-        super().__init__()
-        self.conv1 = nn.Conv2d(inputs, outputs, 3, stride, 1, bias=False)
-        self.bn1 = nn.BatchNorm2d(outputs)
-        self.conv2 = nn.Conv2d(outputs, outputs, 3, 1, 1, bias=False)
-        self.bn2 = nn.BatchNorm2d(outputs)
-        self.downsample = conv(inputs, outputs, 1, stride)[:2] if stride > 1 else nn.Identity()
-
-    def forward(self, x: Tensor) -> Tensor:
-        return F.relu(self.bn2(self.conv2(F.relu(self.bn1(self.conv1(x))))) + self.downsample(x))
 
 
 class Detector(nn.Module):
@@ -128,3 +92,42 @@ class Mesher(nn.Module):
             flat = attention @ self.grid + 0.05 * read[..., :2]
             mesh = torch.cat([flat, 0.1 * read[..., 2:3]], 2)
         return mesh, read[..., 3] - 4, mask.float(), presence.float()
+
+
+class Refiner(nn.Module):
+    """Places and log uncertainty of the points in a face's four windows, in face heights."""
+
+    usual: Tensor
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.trunk = nn.Sequential(
+            conv(2, 32, 4, 2),
+            conv(32, 32),
+            conv(32, 64, 3, 2),
+            Block(64, 64),
+            conv(64, 96, 3, 2),
+            conv(96, 96),
+            nn.Flatten(),
+            nn.Linear(96 * (WINDOW // 8) ** 2, 192),
+            nn.BatchNorm1d(192),
+            nn.ReLU(),
+        )
+        self.readout = nn.Parameter(torch.zeros(2, 192, NEAR * 3))  # for an eye, and for a mouth
+        self.bias = nn.Parameter(torch.zeros(2, 1, NEAR * 3))
+        usual = SHAPE[WINDOW_POINTS[:2], :2] - (CENTRING[:2] @ SHAPE)[:, None, :2]
+        self.register_buffer("usual", torch.tensor(usual, dtype=torch.float32))
+
+    def example(self) -> tuple[Tensor]:
+        return (torch.rand(1, 4, WINDOW, WINDOW),)
+
+    def forward(self, windows: Tensor) -> tuple[Tensor, Tensor]:
+        x = windows.reshape(-1, 1, WINDOW, WINDOW)
+        x = x - x.mean((2, 3), keepdim=True)
+        x = x / (x.abs().mean((2, 3), keepdim=True) + 2e-3)
+        x = torch.cat([x, local_contrast(x, 4, 0.1)], 1)
+        features = self.trunk(x.contiguous(memory_format=torch.channels_last))
+        with torch.autocast(windows.device.type, enabled=False):  # as in the mesh network
+            read = features.float().view(-1, 2, 192).transpose(0, 1) @ self.readout + self.bias
+            read = read.transpose(0, 1).reshape(-1, 4, NEAR, 3)
+            return self.usual.repeat(2, 1, 1) + 0.02 * read[..., :2], read[..., 2] - 4

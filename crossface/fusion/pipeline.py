@@ -14,7 +14,7 @@ from crossface.fusion.auto import auto_fusion
 from crossface.fusion.filters import Plane
 from crossface.fusion.guided import guided_fusion
 from crossface.fusion.overlap import extended_by_heat, feathered, without_margin
-from crossface.images import Source
+from crossface.images import Source, size_of
 
 if TYPE_CHECKING:
     from crossface.registration import Registration
@@ -74,8 +74,8 @@ def fuse(
             name, other = images.name_of(vis), images.name_of(ir)
             other = "its thermal image" if other == name else other
             raise InputError(
-                f"{name} is {_size(colour)} and {other} is {_size(heat)}, so they are not "
-                "aligned; leave out --aligned to register them"
+                f"{name} is {size_of(colour.shape)} and {other} is {size_of(heat.shape)}, so they "
+                "are not aligned; leave out --aligned to register them"
             )
         return _fuse_aligned(colour, heat, None, method, alpha, output, bits)
 
@@ -133,7 +133,3 @@ def _brightness(grey: Plane, heat: Plane, method: str, alpha: float) -> tuple[Pl
 def _check_choice(name: str, value: object, choices: tuple[object, ...]) -> None:
     if value not in choices:
         raise UsageError(f"{name} cannot be {value!r}; choose from {', '.join(map(str, choices))}")
-
-
-def _size(pixels: np.ndarray) -> str:
-    return f"{pixels.shape[1]} x {pixels.shape[0]}"

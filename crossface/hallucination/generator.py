@@ -10,7 +10,7 @@ from torch.nn import functional as F
 from crossface.faces import atlas
 from crossface.faces.cheek import PATCH
 from crossface.faces.frame import HEAD_SIDE
-from crossface.faces.networks import Block, conv, doubled
+from crossface.faces.layers import Block, conv, doubled
 from crossface.hallucination.guides import GUIDE_SIDE
 
 _HINTS = ("inner", "eyes", "brows", "lips", "mouth", "nose_wings")

@@ -9,7 +9,7 @@ import numpy as np
 from crossface.errors import InputError, UsageError
 from crossface.faces import find_faces
 from crossface.faces.cheek import PATCH, cheek_patches
-from crossface.images import Source, find_images, name_of, read, to_rgb8
+from crossface.images import Source, find_images, name_of, read, to_swatch
 
 # Cheeks of FairFace's training photographs, as sRGB medians at even steps of lightness.
 SKIN_TONES = (
@@ -55,10 +55,7 @@ def _patch_of_file(path: Path, _changed: int) -> np.ndarray:
 
 
 def _patch_of(texture: Source) -> np.ndarray:
-    pixels = read(texture)
-    if pixels.dtype == np.uint16:  # a plain patch has no range to stretch
-        pixels = (pixels >> 8).astype(np.uint8) if pixels.max() >= 2**12 else pixels
-    colour = to_rgb8(pixels)
+    colour = to_swatch(read(texture))
     if min(colour.shape[:2]) >= _SMALLEST_PORTRAIT and (faces := find_faces(colour, smallest=1)):
         return np.mean(cheek_patches(colour, faces[0].mesh), 0).round().astype(np.uint8)
     patch = cv2.resize(colour, (PATCH, PATCH), interpolation=cv2.INTER_AREA)

@@ -11,9 +11,10 @@ from crossface.images.reading import (
     named,
     read,
     read_visible,
+    size_of,
 )
 from crossface.images.spectrum import check_order, is_colour_photo, spectrum_of
-from crossface.images.tones import to_grey, to_heat, to_rgb8, to_unit
+from crossface.images.tones import to_grey, to_heat, to_rgb8, to_swatch, to_unit
 from crossface.images.writing import write
 
 __all__ = [
@@ -33,10 +34,12 @@ __all__ = [
     "palette_of",
     "read",
     "read_visible",
+    "size_of",
     "spectrum_of",
     "to_grey",
     "to_heat",
     "to_rgb8",
+    "to_swatch",
     "to_unit",
     "write",
 ]

@@ -9,23 +9,8 @@ from pathlib import Path
 
 from crossface.errors import UsageError
 
-SUFFIXES = frozenset(
-    [
-        ".png",
-        ".jpg",
-        ".jpeg",
-        ".jpe",
-        ".jfif",
-        ".bmp",
-        ".tif",
-        ".tiff",
-        ".pgm",
-        ".ppm",
-        ".pnm",
-        ".webp",
-        ".npy",
-    ]
-)
+SUFFIXES = frozenset([".png", ".jpg", ".jpeg", ".jpe", ".jfif", ".webp", ".bmp", ".tif", ".tiff"])
+SUFFIXES |= {".pgm", ".ppm", ".pnm", ".npy"}
 TABLE_SUFFIXES = frozenset([".csv", ".tsv", ".txt", ".pts", ".xyz", ".dat", ".lst", ".json"])
 _SYSTEM_NAMES = {"__MACOSX", "@eaDir", "$RECYCLE.BIN", "System Volume Information", "Thumbs.db"}
 _BESIDE_A_RESULT = re.compile(r"\.((checkerboard|preview)\.png|transform\.json)$")

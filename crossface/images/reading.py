@@ -39,6 +39,11 @@ def name_of(source: Source, unnamed: str = _Named.name) -> str:
     return source.name if isinstance(source, _Named) else unnamed
 
 
+def size_of(shape: tuple[int, ...]) -> str:
+    """Width x height, for a message."""
+    return f"{shape[1]} x {shape[0]}"
+
+
 def read(source: Source) -> np.ndarray:
     """Upright H x W or H x W x 3 (RGB) pixels as uint8, uint16 or float32.
 

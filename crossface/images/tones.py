@@ -35,3 +35,10 @@ def to_rgb8(pixels: np.ndarray) -> np.ndarray:
     if pixels.dtype != np.uint8:
         pixels = cv2.convertScaleAbs(to_unit(pixels), alpha=255)
     return cv2.cvtColor(pixels, cv2.COLOR_GRAY2RGB) if pixels.ndim == 2 else pixels
+
+
+def to_swatch(pixels: np.ndarray) -> np.ndarray:
+    """As `to_rgb8`, where the colours themselves matter: a dark 16-bit picture stays dark."""
+    if pixels.dtype == np.uint16 and pixels.max() >= 2**12:
+        pixels = (pixels >> 8).astype(np.uint8)
+    return to_rgb8(pixels)

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from crossface.errors import InputError, RegistrationError
+from crossface.point_files import read_points
 from crossface.registration import check_method, published, search
 from crossface.registration.geometry import apply, compose, invert
 from crossface.registration.mixture import kernel_basis
@@ -65,8 +66,6 @@ def _read(points: Points, role: str) -> tuple[np.ndarray, str]:
     """The distinct points in sorted order, so that neither repeats nor order sway the result."""
     name = f"the {role} set"
     if isinstance(points, str | os.PathLike):
-        from crossface.tables import read_points
-
         name, points = str(points), read_points(points)
     try:
         array = np.asarray(points, dtype=np.float64)

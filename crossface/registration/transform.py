@@ -19,6 +19,7 @@ from numpy.typing import ArrayLike
 
 from crossface import images
 from crossface.errors import InputError
+from crossface.images import size_of
 from crossface.registration import storage
 from crossface.registration.geometry import apply, as_points, fit_affine, invert, lattice
 
@@ -109,8 +110,8 @@ class Registration:
         pixels = image if isinstance(image, np.ndarray) else images.read(image)
         if pixels.shape[:2] != self.vis_shape:
             raise InputError(
-                f"{images.name_of(image)} is {_size(pixels.shape)}, but the transform was made for "
-                f"a visible image of {_size(self.vis_shape)}; register this pair afresh"
+                f"{images.name_of(image)} is {size_of(pixels.shape)}, but the transform was made "
+                f"for a visible image of {size_of(self.vis_shape)}; register this pair afresh"
             )
         source = pixels if pixels.dtype.name in _REMAP_TYPES else pixels.astype(np.float64)
         where = self._source_map()
@@ -141,8 +142,9 @@ class Registration:
         """Refuse frames that cannot come from the rig that this transform describes."""
         if (vis.shape[:2], ir.shape[:2]) != (self.vis_shape, self.ir_shape):
             raise InputError(
-                f"{name} is {_size(vis.shape)} and {_size(ir.shape)}, but the transform was made "
-                f"for {_size(self.vis_shape)} and {_size(self.ir_shape)}; register it afresh"
+                f"{name} is {size_of(vis.shape)} and {size_of(ir.shape)}, but the transform was "
+                f"made for {size_of(self.vis_shape)} and {size_of(self.ir_shape)}; "
+                "register it afresh"
             )
 
     def save(self, path: str | os.PathLike[str]) -> None:
@@ -214,7 +216,3 @@ class Registration:
         height, width = self.vis_shape
         low, high = np.array([-0.5, -0.5]), np.array([width - 0.5, height - 0.5])
         return cv2.inRange(where, low, high) > 0
-
-
-def _size(shape: tuple[int, ...]) -> str:
-    return " x ".join(map(str, shape[:2][::-1]))

@@ -40,8 +40,7 @@ def save_checkpoint(path: Path, kind: str, parts: Parts, position: Position) -> 
         temporary.write_bytes(save(tensors, metadata | {"position": json.dumps(asdict(position))}))
 
 
-def load_checkpoint(path: Path, kind: str, parts: Parts) -> Position:
-    """Put `parts` back as they were saved."""
+def _read(path: Path, kind: str) -> tuple[dict[str, Tensor], dict[str, str]]:
     try:
         with safe_open(path, "pt") as file:
             metadata = file.metadata() or {}
@@ -52,6 +51,19 @@ def load_checkpoint(path: Path, kind: str, parts: Parts) -> Position:
         raise InputError(f"{path} is not a checkpoint of {kind} training; pass another --out")
     if int(metadata["version"]) > VERSION:
         raise InputError(f"{path} comes from a newer crossface; upgrade to resume it")
+    return tensors, metadata
+
+
+def networks_in(path: Path, kind: str) -> set[str]:
+    keys = _read(path, kind)[0]
+    return {
+        key.removeprefix("model/").partition(".")[0] for key in keys if key.startswith("model/")
+    }
+
+
+def load_checkpoint(path: Path, kind: str, parts: Parts) -> Position:
+    """Put `parts` back as they were saved."""
+    tensors, metadata = _read(path, kind)
     for name, part in parts.items():
         own = {k.partition("/")[2]: v for k, v in tensors.items() if k.startswith(f"{name}/")}
         if isinstance(part, Optimizer):

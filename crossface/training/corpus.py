@@ -10,10 +10,11 @@ from torch import Tensor
 from crossface.faces.frame import HEAD_SIDE, head_rotation
 from crossface.faces.surface import normals, render
 from crossface.faces.topology import POINTS, UV
+from crossface.training.simulation.fields import luma, mean, ramp
 from crossface.training.simulation.heads import LAYERS, Heads, find_skin, grafted
 from crossface.training.subjects import Subject, in_threads
 
-_CHUNK = 128
+_CHUNK = 32
 
 
 class Corpus:
@@ -36,7 +37,7 @@ class Corpus:
             drawn = np.stack(list(in_threads(lambda s: _layers(s, side), subjects[rows])))
             self.layers[rows] = torch.from_numpy(drawn).to(device).permute(0, 3, 1, 2)
             self.layers[rows, 4:5] = (find_skin(self[rows]) * 255).round().byte()
-        whole = self.layers[:, 5, ::4, ::4].float().mean((1, 2)) > 0.85 * 255
+        whole = self.layers[:, 5, 4::8, 4::8].float().mean((1, 2)) > 0.85 * 255
         self._bodies = whole.nonzero()[:, 0]
 
     def __len__(self) -> int:
@@ -44,6 +45,12 @@ class Corpus:
 
     def __getitem__(self, rows: slice | Tensor) -> Heads:
         return Heads(self.layers[rows] / 255, self.mesh[rows], self.rotation[rows])
+
+    def favour_dark_faces(self) -> None:
+        """Draw them up to three times as often, since their low contrast is the hardest."""
+        colour = self.layers[:, :3, ::16, ::16].float() / 255
+        level = mean(luma(colour), self.layers[:, 8:9, ::16, ::16] / 255).flatten()
+        self.weights = self.weights * (1 + 2 * ramp(level, 0.42, 0.25))
 
     def draw(self, count: int) -> Heads:
         """Random subjects, half of them mirrored, each with a whole head."""

@@ -4,15 +4,15 @@ import math
 from dataclasses import dataclass
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn import functional as F
 
 from crossface.faces.detection import SIZES, STRIDE
 from crossface.faces.frame import HEAD_SPAN, MESH_SIDE, MESH_SPAN
-from crossface.faces.networks import Detector, Mesher
 from crossface.faces.topology import CORNERS, IBUG, OVAL, SHAPE
 from crossface.training.backbones import RESNET, hub_tensors
 from crossface.training.corpus import Corpus
+from crossface.training.points import dotted, surprise
 from crossface.training.simulation.fields import Dice, sample
 from crossface.training.simulation.scenes import MIX, Cast, Stage, cast
 from crossface.training.simulation.views import View
@@ -35,22 +35,17 @@ class Batch:
     counted: Tensor  # the cells whose logit is judged
 
 
-class GeometryTask(Task):
+class MeshTask(Task):
     kind = "geometry"
 
-    def __init__(self, corpus: Corpus, held_out: Corpus, *, simulate: bool, variety: int) -> None:
-        self.corpus, self.held_out = corpus, held_out
+    def __init__(self, corpus: Corpus, held_out: Corpus, stage: Stage, *, simulate: bool) -> None:
+        self.corpus, self.held_out, self.stage = corpus, held_out, stage
         self.mix = MIX if simulate else {"visible": 1.0}
-        self.stage = Stage(corpus.device, variety)
-        self.networks = {"detector": Detector(), "mesher": Mesher()}
+        if simulate:
+            corpus.favour_dark_faces()
         weights = torch.ones(len(SHAPE))
         weights[IBUG], weights[OVAL], weights[CORNERS] = 3, 1, 10
         self.point_weights = (weights / weights.mean()).to(corpus.device)
-
-    def start_from_imagenet(self) -> None:
-        tensors = hub_tensors(RESNET, "", "fine-tune the bundled weights instead")
-        tensors["conv1.weight"] = tensors["conv1.weight"].sum(1, True).expand(-1, 2, -1, -1) / 2
-        self.networks["mesher"].load_state_dict(tensors, strict=False)
 
     def batch(self, count: int, *, held_out: bool = False) -> Batch:
         heads = (self.held_out if held_out else self.corpus).draw(-(-count // _TAKES))
@@ -112,7 +107,6 @@ class GeometryTask(Task):
         # Hopeless pictures would otherwise drown out the precision that clear ones allow.
         focus = (0.006 / log_error.detach().mean(1, keepdim=True).exp()).clamp(0.3, 1.5).sqrt()
         distance = (flat + 0.2 * error[..., 2]) * self.point_weights * focus
-        surprise = flat.detach() * torch.exp(-log_error) + log_error + 5  # Laplace's likelihood
 
         positive = batch.targets[:, :1]
         miss = F.binary_cross_entropy_with_logits(maps[:, :1], positive, reduction="none")
@@ -121,7 +115,7 @@ class GeometryTask(Task):
         positives = positive.sum().clamp(min=1)
         losses = {
             "mesh": 150 * (distance * present).sum(0).mean(),
-            "uncertainty": 0.1 * (surprise * present).sum(0).mean(),
+            "uncertainty": 0.1 * (surprise(flat, log_error) * present).sum(0).mean(),
             "mask": 2 * F.binary_cross_entropy_with_logits(mask, batch.person, batch.trust),
             "presence": 0.5
             * F.binary_cross_entropy_with_logits(presence[:, 0], torch.cat([batch.present, true])),
@@ -132,12 +126,14 @@ class GeometryTask(Task):
 
     def pictures(self, networks: Networks, batch: Batch) -> list[Tensor]:
         mesh, _, mask, _ = networks["mesher"](batch.crops)
-        x, y = ((mesh[:, IBUG, :2] + 0.5) * MESH_SIDE).long().clamp(0, MESH_SIDE - 1).unbind(2)
-        dots = torch.zeros_like(batch.crops).flatten(1).scatter(1, y * MESH_SIDE + x, 1.0)
-        dots = dots.view_as(batch.crops)
-        drawn = batch.crops * (1 - dots)
         person = F.interpolate(mask, MESH_SIDE, mode="bilinear").sigmoid()
-        return [batch.crops, torch.cat([drawn + dots, drawn, drawn], 1), person]
+        return [batch.crops, dotted(batch.crops, mesh[:, IBUG, :2]), person]
+
+
+def start_from_imagenet(mesher: nn.Module) -> None:
+    tensors = hub_tensors(RESNET, "", "fine-tune the bundled weights instead")
+    tensors["conv1.weight"] = tensors["conv1.weight"].sum(1, True).expand(-1, 2, -1, -1) / 2
+    mesher.load_state_dict(tensors, strict=False)
 
 
 def _proposals(maps: Tensor, batch: Batch) -> tuple[Tensor, Tensor]:

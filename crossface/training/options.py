@@ -22,6 +22,7 @@ class Options:
     adversarial: float = 0.002  # at 0.01 the generator begins to draw blotches of colour
     variation: float = 0.0
     texture_prior: bool = True
+    only: str | None = None  # "mesh" or "refiner": the part of the geometry model that learns
 
     def changed(self, **changes: Any) -> Self:
         """These options, with the changes that are not None."""

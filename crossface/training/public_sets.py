@@ -6,12 +6,14 @@ import cv2
 import numpy as np
 
 from crossface.errors import InputError
-from crossface.faces.rigid import fitted
-from crossface.faces.topology import MIRROR_WITH_IRISES, POINTS
+from crossface.faces.rigid import bent, fitted, similarity
+from crossface.faces.topology import CORNERS, MIRROR_WITH_IRISES, POINTS, SHAPE
 from crossface.images import read, to_rgb8
 from crossface.training.profiles import fit_profile
 from crossface.training.subjects import Subject, framed, in_threads
 
+LONDON_CORNERS = [18, 22, 23, 27, 87, 93]  # among the authors' 189 points
+_LONDON_SIDE = 675
 _LONDON_WEIGHT = 4.0  # only these show whole heads
 _PROFILES = {1: (3, -1), 5: (3, 1), 6: (8, -1), 10: (8, 1)}  # view: (its front, the way it faces)
 
@@ -34,6 +36,8 @@ class PublicSets:
                 self.masks = dict(zip(names, file["masks"], strict=True))
         except (OSError, KeyError, ValueError) as error:
             raise InputError(f"{labels} is not a file that teacher.py wrote: {error}") from error
+        self._correction = np.zeros_like(SHAPE)
+        self._correction = self._teachers_bias()
 
     def subjects(self, *, training: bool = True, every: int = 1) -> list[Subject]:
         """The training faces, or the held-out ones."""
@@ -76,7 +80,28 @@ class PublicSets:
         mesh = self.meshes[name]
         other = self.mirrored[name][MIRROR_WITH_IRISES] * (-1, 1, 1) + (width - 1, 0, 0)
         apart = np.linalg.norm((mesh - other)[:, :2], axis=1).mean() / np.ptp(mesh[:, 1])
-        return (mesh + other) / 2 if apart < 0.035 else None
+        if not apart < 0.035:
+            return None
+        mesh = (mesh + other) / 2
+        size, rotation, _ = similarity(SHAPE, mesh)
+        return mesh + size * self._correction @ rotation.T
+
+    def _teachers_bias(self) -> np.ndarray:
+        """How far the London authors put the corners of eyes and mouth from the teacher's."""
+        path = self.data / "london/landmarks.npz"
+        try:
+            with np.load(path) as file:
+                marks = {name[:3]: file[name][LONDON_CORNERS] for name in file.files}
+        except (OSError, ValueError) as error:
+            raise InputError(f"cannot read {path}: {error}; see docs/training.md") from error
+        moves = []
+        for person in sorted(marks.keys() - set(held_out([*marks]))):
+            if (mesh := self._mesh(f"london/images/{person}_03.jpg", _LONDON_SIDE)) is not None:
+                size, rotation, _ = similarity(SHAPE[:, :2], mesh[:, :2])
+                moves.append((marks[person] - mesh[CORNERS, :2]) @ rotation / size)
+        anchors = SHAPE[CORNERS]
+        field = bent(SHAPE, anchors, np.pad(np.mean(moves, 0), ((0, 0), (0, 1))), 0.012) - SHAPE
+        return (field + field[MIRROR_WITH_IRISES] * (-1, 1, 1)) / 2
 
     def _profile(self, identity: str, view: int, person: np.ndarray) -> np.ndarray | None:
         front, facing = _PROFILES[view]

@@ -1,6 +1,7 @@
 """Put a run together: its data, its task and the weights that it starts from."""
 
 import json
+import logging
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -10,17 +11,20 @@ from crossface.errors import UsageError
 from crossface.faces.frame import HEAD_SIDE
 from crossface.training import sources
 from crossface.training.alignment import AlignmentTask
+from crossface.training.checkpoints import networks_in
 from crossface.training.corpus import Corpus
-from crossface.training.geometry import CORPUS_SIDE, GeometryTask
+from crossface.training.geometry import geometry_task
 from crossface.training.identity import identity_loss
-from crossface.training.loop import RECORD, Progress, train
+from crossface.training.loop import CHECKPOINT, RECORD, Progress, train
+from crossface.training.meshes import start_from_imagenet
 from crossface.training.options import Options
 from crossface.training.processes import joined
-from crossface.training.simulation.jaw import with_open_mouths
 from crossface.training.synthesis import SynthesisTask
 from crossface.training.task import Task
 from crossface.weights import Location, read_weights
 from crossface.weights.modules import restore
+
+log = logging.getLogger(__name__)
 
 
 def recorded_options(out: Path) -> Options | None:
@@ -53,23 +57,23 @@ def run(
     distance = None if kind == "geometry" else identity_loss(identity)
     with joined(device) as process:
         split = sources.load(kind, source, str(process.device))
-        # Real NIR and thermal images must reach the networks as they are.
-        simulate = sum(subject.is_colour for subject in split[0]) > 0.9 * len(split[0])
-        if kind == "geometry" and simulate:
-            split = with_open_mouths(split[0]), split[1]
-        side = CORPUS_SIDE if kind == "geometry" else HEAD_SIDE
-        corpus, held_out = (Corpus(subjects, side, process.device) for subjects in split)
+        log.info("Preparing %d faces", len(split[0]))
         torch.manual_seed(options.seed)
         task: Task
         if distance is None:
-            variety = min(3000, options.steps * options.batch)
-            task = GeometryTask(corpus, held_out, simulate=simulate, variety=variety)
+            # A model that was trained without a refiner goes on without one.
+            refine = not weights or "refiner" in weights.graphs or options.only == "refiner"
+            if resume and (out / CHECKPOINT).exists():
+                refine = "refiner" in networks_in(out / CHECKPOINT, kind)
+            task = geometry_task(split, options, process.device, refine=refine)
             if scratch:
-                task.start_from_imagenet()
+                start_from_imagenet(task.networks["mesher"])
         else:
+            corpus, held_out = (Corpus(subjects, HEAD_SIDE, process.device) for subjects in split)
             make = AlignmentTask if kind == "alignment" else SynthesisTask
             task = make(corpus, held_out, distance, options)
-        if weights:
-            for name, network in task.networks.items():
+        del split
+        for name, network in task.networks.items():
+            if weights and name in weights.graphs:
                 restore(network, weights.of(name))
         yield from train(task, options, process, out, resume=resume, save_every=save_every)

@@ -16,7 +16,7 @@ from crossface import images
 from crossface.faces.frame import HEAD_SIDE
 from crossface.faces.topology import CORNERS, POINTS
 from crossface.training.corpus import Corpus
-from crossface.training.public_sets import held_out
+from crossface.training.public_sets import LONDON_CORNERS, held_out
 from crossface.training.simulation.scenes import MIX, Stage, cast
 from crossface.training.simulation.views import View
 from tests.benchmarks.common import DATA, PEER_PYTHON, seconds, table
@@ -24,7 +24,6 @@ from tests.benchmarks.simulated import pixels, public_sets
 
 YUNET = os.environ.get("CROSSFACE_YUNET")
 WEIGHTS = os.environ.get("CROSSFACE_WEIGHTS")  # to measure a new run before it is bundled
-LONDON_CORNERS = [18, 22, 23, 27, 87, 93]
 ONE_FACE = ["nir-pairs/nir", "nir-pairs/vis", "speakingfaces/ir", "speakingfaces/vis"]
 ONE_FACE += ["iris/ir", "iris/vis", "portraits"]
 

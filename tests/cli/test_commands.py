@@ -10,7 +10,7 @@ from typer.main import get_command
 import crossface
 from crossface import images
 from crossface.cli import app
-from crossface.tables import read_points, write_points
+from crossface.point_files import read_points, write_points
 
 
 @pytest.fixture

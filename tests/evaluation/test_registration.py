@@ -8,8 +8,8 @@ from crossface import images
 from crossface.errors import RegistrationError
 from crossface.evaluation import trials
 from crossface.evaluation.models import Models
+from crossface.point_files import write_points
 from crossface.registration import Registration, known_warps
-from crossface.tables import write_points
 
 POINTS = np.array([[10.0, 20], [50, 20], [30, 40.5]])
 SHIFTS = {"ann/a": (3, 4), "ann/b": (6, 8), "bob/a": (9, 12)}  # 5, 10 and 15 px

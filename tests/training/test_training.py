@@ -10,7 +10,7 @@ from safetensors.torch import load_file, save_file
 from typer.testing import CliRunner
 
 import crossface
-from crossface import images, tables
+from crossface import images, point_files
 from crossface.cli import app
 from crossface.errors import UsageError
 from crossface.recognisers.lightcnn import LightCNN29
@@ -74,7 +74,7 @@ def test_geometry_learns_a_users_own_landmarks(tmp_path):
     before = crossface.find_faces(thermal)[0].five_points
     marks = before + np.array([[0, 0], [0, 0], [0, 0], [0, 8], [0, 8]])
     images.write(tmp_path / "own/a.png", thermal)
-    tables.write_points(tmp_path / "own/a.csv", marks)
+    point_files.write_points(tmp_path / "own/a.csv", marks)
     train("geometry", tmp_path / "own", "--steps", 50, "--batch", 8, "--out", tmp_path / "run")
     after = crossface.find_faces(thermal, weights=tmp_path / "run")[0].five_points
     errors = np.linalg.norm(after - marks, axis=1)

@@ -75,7 +75,8 @@ class Stage:
         dice, places, layers = view.dice, view.places(), players.layers
         zoom = view.zoom.view(-1, 1, 1, 1)
         shrink = layers.shape[-1] / (dice.side * zoom)
-        layers = blur(layers, (0.4 * (shrink - 1)).clamp(min=0.1) / layers.shape[-1])
+        if layers.is_cuda or shrink.max() > 1.4:  # on a GPU, asking costs more than blurring
+            layers = blur(layers, (0.4 * (shrink - 1)).clamp(min=0.1) / layers.shape[-1])
         # Below the crop, its last row widens into shoulders and runs on as a body.
         x, y = places.split(1, 1)
         x = x / (1 + dice(0, 0.9) * ramp(y, 0.8, 1.25))
