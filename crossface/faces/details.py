@@ -15,7 +15,6 @@ WINDOW = 40  # pixels across one eye, or one half of the mouth
 NEAR = 64  # mesh points that one window places
 _LEFT_MOUTH = [61, 39, 181, 81, 178]
 _SPAN = 1.25  # face heights across the crop that the windows come from
-_DECISIVE = 4  # both networks share the teacher's noise, so the surer one deserves more than 1/σ²
 
 
 def _around(anchors: list[int]) -> tuple[np.ndarray, np.ndarray]:
@@ -35,7 +34,7 @@ FLIPS = np.array([[1, 1], [1, 1], [-1, 1], [-1, 1]])
 
 
 def refined(refiner: Network, grey: np.ndarray, face: Face) -> Face:
-    """The face, with each point of the eyes and mouth drawn to the surer of the two networks."""
+    """The face, with the two networks' points averaged by the inverse of their variances."""
     side = round(DETAIL * _SPAN)
     matrix = face.frame.matrix(side, _SPAN)
     crop = cut(grey, matrix, side)
@@ -52,10 +51,8 @@ def refined(refiner: Network, grey: np.ndarray, face: Face) -> Face:
     places = places[0] * DETAIL * FLIPS[:, None] + corners[:, None] + (WINDOW - 1) / 2
 
     sigma = np.append(face.uncertainty, np.full(10, face.uncertainty[CORNERS[:4]].mean()))
-    log_doubt = np.log(sigma / face.size / SIGMA_PER_MEAN_ERROR)
-    trust = np.exp(_DECISIVE * (log_doubt[WINDOW_POINTS] - log_errors[0])) * np.tile(
-        _SHARES, (2, 1)
-    )
+    doubt = sigma[WINDOW_POINTS] / face.size / SIGMA_PER_MEAN_ERROR
+    trust = (doubt / np.exp(log_errors[0])) ** 2 * np.tile(_SHARES, (2, 1))
     pulls, total = np.zeros_like(points), np.ones(len(points))
     np.add.at(pulls, WINDOW_POINTS, trust[..., None] * (places - points[WINDOW_POINTS]))
     np.add.at(total, WINDOW_POINTS, trust)

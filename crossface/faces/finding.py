@@ -44,6 +44,7 @@ def find_faces(
     landmarks: hints.Landmarks | None = None,
     smallest: float = 0.0,
     precise: bool = False,
+    refine: bool = True,
     weights: Location = None,
     device: str = "auto",
 ) -> list[Face]:
@@ -54,6 +55,7 @@ def find_faces(
         landmarks: 5, 68 or 468 points of one face, in place of the search. The mesh meets them.
         smallest: skip faces below this share of the largest one's size, which saves time.
         precise: predict again on a better crop and on its mirror image, at three times the cost.
+        refine: look closer at the eyes and the mouth.
         weights: a file or folder from `crossface train geometry`.
         device: "auto" is the CPU, which is done with a frame long before a GPU has started.
     """
@@ -70,7 +72,7 @@ def find_faces(
     else:
         detector = load_network("geometry", "detector", _detector, weights, device)
         faces = _search(detector, mesher, grey, smallest, precise)
-    if faces and has_network("geometry", "refiner", weights):
+    if refine and faces and has_network("geometry", "refiner", weights):
         refiner = load_network("geometry", "refiner", _refiner, weights, device)
         faces = sorted((refined(refiner, grey, f) for f in faces), key=lambda face: -face.size)
     return faces if points is None else [hints.through(faces[0], points)]

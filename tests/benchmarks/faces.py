@@ -5,6 +5,7 @@ import json
 import os
 import subprocess
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 
 import cv2
@@ -86,12 +87,13 @@ def accuracy():
     columns = []
     for find in meshers.values():
         corners = np.array([faces[0][CORNERS] for faces in find(fronts)])
-        apart = np.array(
+        gaps = np.array(
             [
-                np.linalg.norm(vis[0] - ir[0], axis=1) if vis and ir else np.full(POINTS, np.nan)
+                vis[0] - ir[0] if vis and ir else np.full((POINTS, 2), np.nan)
                 for vis, ir in zip(*map(find, pairs), strict=True)
             ]
         )
+        apart = np.linalg.norm(gaps, axis=2)
         whole = apart.mean(1)
         columns.append(
             [
@@ -99,7 +101,7 @@ def accuracy():
                 int(np.isnan(whole).sum()),
                 float(np.nanmean(whole)),
                 float(np.nan_to_num(whole, nan=np.nanmax(whole)).mean()),
-                float(np.nanmean(apart[:, CORNERS])),
+                float(np.nanmean(np.linalg.norm(gaps - gaps.mean(1, keepdims=True), axis=2))),
             ]
         )
     names = [
@@ -107,34 +109,38 @@ def accuracy():
         f"`speakingfaces`: pairs missed, of {len(pairs[0])}",
         "Visible to thermal mesh, pairs found, px",
         "The same, a miss counted as the method's worst pair",
-        "Eye and mouth corners alone, pairs found, px",
+        "Pairs found, less each pair's mean shift, px",
     ]
     table("Mesh accuracy", ["Real images", *meshers], zip(names, *columns, strict=True))
 
 
-def groups(per_group=150):
+def groups(takes=3):
     """Error against the teacher's mesh of the colour photo, in per cent of the face's height."""
     sets, cpu = public_sets(), torch.device("cpu")
     with (DATA / "fairface/labels.csv").open() as file:
         rows = [row for row in csv.DictReader(file) if row["file"].startswith("val/")]
-    stage, errors = Stage(cpu, 64), {}
+    stage, errors, noise = Stage(cpu, 64), {}, {}
     for group in sorted({row["group"] for row in rows}):
-        names = [f"fairface/{row['file']}" for row in rows if row["group"] == group][:per_group]
+        names = [f"fairface/{row['file']}" for row in rows if row["group"] == group]
         heads = Corpus([s for s in map(sets.fairface, names) if s], HEAD_SIDE * 5 // 8, cpu)[:]
         for spectrum in MIX:
             torch.manual_seed(0)
-            dice = heads.dice
+            dice = replace(heads.dice, count=takes * len(heads.layers))
             view = View.of(dice, dice(1, 1), dice(0, 0), dice(1, 1), 0)
-            scenes = stage.photograph(cast(heads, {spectrum: 1}), view, dice(1, 1), softest=1)[0]
-            truth = (heads.mesh[:, :POINTS, :2].numpy() + 1) * dice.side / 2 - 0.5
+            players = cast(heads, {spectrum: 1}, takes)
+            scenes = stage.photograph(players, view, dice(1, 1), softest=1)[0]
+            truth = (heads.mesh[:, :POINTS, :2].numpy().repeat(takes, 0) + 1) * dice.side / 2 - 0.5
             found = [
                 crossface.find_faces(pixels(s), box=[*t.min(0), *t.max(0)], weights=WEIGHTS)[0]
                 for s, t in zip(scenes, truth, strict=True)
             ]
             apart = np.linalg.norm([face.mesh[:, :2] for face in found] - truth, axis=2)
-            errors.setdefault(group, []).append(float(apart.mean() * 200 / dice.side))
+            each = apart.reshape(len(heads.layers), -1).mean(1) * 200 / dice.side
+            errors.setdefault(group, []).append(float(each.mean()))
+            noise.setdefault(spectrum, []).append(each.std() / np.sqrt(len(each)))
     spread = np.max([*errors.values()], 0) / np.min([*errors.values()], 0)
     rows = [[group, *values] for group, values in errors.items()] + [["Worst / best", *spread]]
+    rows.append(["A group's standard error", *(float(np.mean(n)) for n in noise.values())])
     table("Mesh error by FairFace group, simulated, % of face height", ["Group", *MIX], rows)
 
 

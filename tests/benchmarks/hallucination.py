@@ -82,12 +82,16 @@ def real_recognition():
         by_person = [genuine[people == person].mean() for person in sorted(set(people))]
         impostors = [within.mean(), np.nanmean(others), np.nanpercentile(others, 99)]
         columns.append([float(value) for value in (genuine.mean(), *by_person, *impostors)])
+    # What a perfect generator would score, if it could not guess the reference photo's light.
+    twins = np.where((people[:, None] == people) & ~np.eye(len(people), dtype=bool), 1, np.nan)
+    twins = twins * (gallery @ gallery.T)
+    own = [twins[people == person] for person in sorted(set(people))]
+    columns.append(["", *(float(np.nanmean(t)) if len(t) > 1 else "" for t in own), "", "", ""])
     names = ["Same person, all 8 pairs"]
     names += [f"`{person}` ({sum(people == person)})" for person in sorted(set(people))]
     names += ["The other two people", "200 `portraits`, mean", "200 `portraits`, 99th percentile"]
-    table(
-        "SFace cosine on real NIR", ["", "Raw", "Hallucinated"], zip(names, *columns, strict=True)
-    )
+    header = ["", "Raw", "Hallucinated", "The person's other colour photos"]
+    table("SFace cosine on real NIR", header, zip(names, *columns, strict=True))
 
 
 @cache
@@ -158,8 +162,11 @@ def realism():
         scores.append(
             [features(crop) @ truth for crop in (raw, tint, hallucinate(nir, crop="256"))]
         )
-    header = ["Raw", "Flat skin tint", "Hallucinated"]
-    table("DINOv2 cosine to the colour photo, real NIR", header, [np.mean(scores, 0).tolist()])
+    scores, people = np.array(scores), real_pairs()[2]
+    rows = [["All 8 pairs", *scores.mean(0).tolist()]]
+    rows += [[f"`{p}`", *scores[people == p].mean(0).tolist()] for p in sorted(set(people))]
+    header = ["", "Raw", "Flat skin tint", "Hallucinated"]
+    table("DINOv2 cosine to the colour photo, real NIR", header, rows)
 
 
 def pose():
@@ -211,14 +218,7 @@ def cyclegan():
     return nn.Sequential(*down, *blocks, *up, layer(64, 3, 7)[0], nn.Tanh()).eval()
 
 
-def speed(frames=300):
-    peer, image = cyclegan().requires_grad_(False), torch.rand(1, 3, 256, 256)
-    generator = load_network("synthesis", "generator", Generator, None, "cpu")
-    example = [tensor.numpy() for tensor in Generator().example()]
-    times = {
-        "CycleGAN's generator, torch": seconds(lambda: peer(image)),
-        "Our generator": seconds(lambda: generator(*example), 30),
-    }
+def seconds_a_frame(frames, device):
     with tempfile.TemporaryDirectory() as folder:
         sources = [images.to_rgb8(images.read(path))[..., 0] for path in real_pairs()[0]]
         for i in range(frames):
@@ -227,9 +227,20 @@ def speed(frames=300):
             frame = cv2.copyMakeBorder(face, 120, 0, left, 360 - left, cv2.BORDER_REPLICATE)
             images.write(Path(folder, "nir", f"{i}.png"), frame)
         start = time.perf_counter()
-        run("hallucinate", Path(folder, "nir"), "--out", Path(folder, "vis"))
-        name = f"`hallucinate`, {frames} frames of 640 x 480, file to file, with start-up"
-        times[name] = (time.perf_counter() - start) / frames
+        run("hallucinate", Path(folder, "nir"), "--out", Path(folder, "vis"), "--device", device)
+        return (time.perf_counter() - start) / frames
+
+
+def speed(frames=300):
+    peer, image = cyclegan().requires_grad_(False), torch.rand(1, 3, 256, 256)
+    generator = load_network("synthesis", "generator", Generator, None, "cpu")
+    example = [tensor.numpy() for tensor in Generator().example()]
+    times = {
+        "CycleGAN's generator, torch": seconds(lambda: peer(image)),
+        "Our generator": seconds(lambda: generator(*example), 30),
+    }
+    name = f"`hallucinate`, {frames} frames of 640 x 480, file to file, with start-up"
+    times[name] = seconds_a_frame(frames, "cpu")
     slowest = max(times.values())
     rows = [[name, 1e3 * each, slowest / each] for name, each in times.items()]
     table("Generator speed at 256 px", ["", "ms a face", "Times faster"], rows)
@@ -253,6 +264,10 @@ def cuda_speed(batch=128):
             round(batch / seconds(generate)),
         ],
         ["`hallucinate`, one image at a time, images a second", round(1 / seconds(cuda))],
+        *(
+            [f"A folder of 5,000, `--device {d}`, a second", round(1 / seconds_a_frame(5000, d))]
+            for d in ("cpu", "auto", "cuda")
+        ),
         ["Mean difference from the CPU's result, levels", float(cv2.absdiff(cpu(), cuda()).mean())],
     ]
     table(f"CUDA, half precision, {torch.cuda.get_device_name()}", ["", "Value"], rows)

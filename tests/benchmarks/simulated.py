@@ -2,6 +2,7 @@
 
 import subprocess
 import tempfile
+import zlib
 from functools import cache
 from pathlib import Path
 
@@ -12,16 +13,16 @@ from tests.benchmarks.common import DATA, PEER_PYTHON
 
 @cache
 def public_sets():
-    """London and FairFace's `val`. Labelling takes 20 s, so the labels are kept between runs."""
+    """London and FairFace's `val`. Labelling takes 40 s, so the labels are kept between runs."""
     home = Path(tempfile.gettempdir(), "crossface-benchmark")
-    labels = home / "labels.npz"
+    teacher = Path(crossface.training.__file__).with_name("teacher.py")
+    labels = home / f"labels-{zlib.crc32(teacher.read_bytes()):08x}.npz"
     if not labels.exists():
         for part in ("london", "fairface/val"):
             link = home / part
             link.parent.mkdir(parents=True, exist_ok=True)
             link.unlink(missing_ok=True)
             link.symlink_to((DATA / part).resolve())
-        teacher = Path(crossface.training.__file__).with_name("teacher.py")
         subprocess.run([PEER_PYTHON, "-P", teacher, home, labels], check=True, capture_output=True)
     return PublicSets(DATA, labels)
 

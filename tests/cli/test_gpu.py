@@ -41,7 +41,7 @@ def test_workers_send_their_faces_to_one_gpu(cli, sample, gpu_calls):
         result = cli("hallucinate", "nir", "-o", device, "--device", device, "--jobs", 2)
         assert result.exit_code == 0, result.output
         assert gpu_calls.count("Generator") == len(names)
-    assert {"Detector", "Mesher"} < set(gpu_calls)
+    assert {"Detector", "Mesher", "Refiner"} < set(gpu_calls)
     for name in names:
         on_gpu, on_cpu = (images.read(f"{device}/{name}").astype(int) for device in ("cuda", "cpu"))
         assert np.abs(on_gpu - on_cpu).mean() < 0.3

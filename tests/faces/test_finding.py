@@ -9,7 +9,7 @@ from crossface.errors import InputError, NoFaceError, UsageError
 from crossface.faces import draw_faces, main_face
 from crossface.faces.frame import moved
 from crossface.faces.topology import CORNERS, IBUG
-from crossface.training.public_sets import held_out
+from crossface.training.public_sets import LONDON_CORNERS, held_out
 
 
 def apart(a, b):
@@ -105,8 +105,8 @@ def test_corners_meet_the_london_authors_points(data):
     errors = [
         apart(
             main_face(data / f"london/images/{name}.jpg").mesh[CORNERS],
-            marks[name][[18, 22, 23, 27, 87, 93]],
+            marks[name][LONDON_CORNERS],
         )
         for name in held_out(marks.files)
     ]
-    assert np.mean(errors) < 4.5  # pixels, at 147 between the outer corners of the eyes
+    assert np.mean(errors) < 1.1 * 1.78  # MediaPipe's, in pixels; the eyes' outer corners span 147

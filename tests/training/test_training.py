@@ -13,6 +13,7 @@ import crossface
 from crossface import images, point_files
 from crossface.cli import app
 from crossface.errors import UsageError
+from crossface.faces.topology import CORNERS, OVAL
 from crossface.recognisers.lightcnn import LightCNN29
 from crossface.training.checkpoints import Position, load_checkpoint
 from crossface.training.identity import identity_loss
@@ -20,7 +21,7 @@ from crossface.training.options import Options, preset_options
 from crossface.training.runs import run
 from crossface.training.sample import simulated_sample
 from crossface.training.sources import Source
-from crossface.weights import read_weights
+from crossface.weights import Weights, read_weights
 
 pytestmark = pytest.mark.filterwarnings("ignore:`torch.jit")
 
@@ -80,6 +81,41 @@ def test_geometry_learns_a_users_own_landmarks(tmp_path):
     errors = np.linalg.norm(after - marks, axis=1)
     assert errors[3:].mean() < 0.7 * 8  # the mouth follows the labels
     assert errors[:3].max() < 2.5  # and the eyes and nose stay
+
+
+@pytest.fixture
+def without_refiner(tmp_path):
+    """Geometry weights as release 0.1.0 wrote them."""
+    whole = read_weights("geometry")
+    tensors = {k: v for k, v in whole.tensors.items() if not k.startswith("refiner.")}
+    graphs = {k: v for k, v in whole.graphs.items() if k != "refiner"}
+    Weights("geometry", tensors, graphs).save(path := tmp_path / "old.safetensors")
+    return path
+
+
+def test_weights_and_runs_without_a_refiner_go_on_without_one(home, tmp_path, without_refiner):
+    photo = home / "s1/VIS/00001/001.png"
+    old, new = (crossface.find_faces(photo, weights=w)[0].mesh for w in (without_refiner, None))
+    assert np.allclose(old[OVAL], new[OVAL])
+    assert 0 < np.abs(old - new)[CORNERS].max() < 2
+
+    def started(**more):
+        source, options = Source(home / "s1/VIS"), Options(steps=2, batch=4)
+        return run("geometry", source, options, tmp_path, device="cpu", **more)
+
+    next(report for report in started(start=without_refiner, save_every=0) if report.step == 1)
+    assert [report.step for report in started(resume=True)][-1] == 2
+    assert set(read_weights("geometry", tmp_path).graphs) == {"detector", "mesher"}
+
+
+@pytest.mark.parametrize(
+    ("part", "learning"), [("refiner", {"refiner"}), ("mesh", {"detector", "mesher"})]
+)
+def test_only_the_named_part_of_the_geometry_learns(home, tmp_path, part, learning):
+    train("geometry", home / "s1/VIS", "--only", part, "--steps", 2, "--batch", 4, "-o", tmp_path)
+    before, after = (read_weights("geometry", path).tensors for path in (None, tmp_path))
+    changed = (name for name in before if not np.array_equal(before[name], after[name]))
+    assert {name.partition(".")[0] for name in changed} == learning
 
 
 def test_a_broken_run_resumes_to_the_same_weights(home, tmp_path):

@@ -4,7 +4,7 @@ import torch
 from safetensors.numpy import save_file
 
 from crossface.errors import CrossfaceError, UsageError
-from crossface.faces.networks import Detector, Mesher
+from crossface.faces.networks import Detector, Mesher, Refiner
 from crossface.hallucination.aligner import Aligner
 from crossface.hallucination.generator import Generator
 from crossface.weights import FOLDER, load_network, pick_device, read_weights
@@ -13,6 +13,7 @@ from crossface.weights.modules import export, restore
 NETWORKS = [
     ("geometry", "detector", Detector),
     ("geometry", "mesher", Mesher),
+    ("geometry", "refiner", Refiner),
     ("alignment", "aligner", Aligner),
     ("synthesis", "generator", Generator),
 ]

@@ -88,11 +88,9 @@ def _eyes(heads: Heads, detail: Tensor, eyes: Tensor, fade: Tensor) -> Tensor:
     ring = torch.lerp(iris_level, target + dice(-0.35, 0.08), fade.sqrt())
     ring = ring + (detail - iris_level) * (1 - 0.85 * fade)
     eye = torch.lerp(white, ring, iris)
-    size = radius * dice(0.3, 0.65)
-    pupil = torch.lerp(dice(-1.4, -0.5), dice(-0.3, 0.6), dice.chance(0.3))
-    eye = torch.lerp(
-        eye, pupil, ramp(reach, size + pixel / 2, size - pixel / 2) * dice.chance(0.85)
-    )
+    size, edge = radius * dice(0.3, 0.72), pixel * dice(0.5, 1.2)
+    pupil = torch.lerp(dice(-1.4, -0.5), dice(-0.4, 0.6), dice.chance(0.45))
+    eye = torch.lerp(eye, pupil, ramp(reach, size + edge, size - edge) * dice.chance(0.85))
     glint = torch.exp(-((reach / dice(0.005, 0.012)) ** 2)) * dice.chance(0.7)
     return torch.lerp(eye, dice(0.1, 0.9), glint)
 
