@@ -128,8 +128,6 @@ def _stage(
     overwrite: options.Overwrite = False,
     as_json: options.Json = False,
 ) -> None:
-    if context.info_name == "alignment" and (aligner or not alignment or texture_prior is not None):
-        raise UsageError("--aligner, --no-alignment and --texture-prior go with `train synthesis`")
     given = [path for path in (nir, *(folders or []), vis) if path]
     if not 1 <= len(given) <= 2 or (len(given) == 2 and (protocol or labels)):
         raise UsageError("give a NIR and a colour folder, a colour folder, or a data set's root")

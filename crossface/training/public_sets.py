@@ -1,5 +1,6 @@
 """FairFace and the London set, with the labels that `teacher.py` wrote."""
 
+import logging
 from pathlib import Path
 
 import cv2
@@ -16,6 +17,8 @@ LONDON_CORNERS = [18, 22, 23, 27, 87, 93]  # among the authors' 189 points
 _LONDON_SIDE = 675
 _LONDON_WEIGHT = 4.0  # only these show whole heads
 _PROFILES = {1: (3, -1), 5: (3, 1), 6: (8, -1), 10: (8, 1)}  # view: (its front, the way it faces)
+
+log = logging.getLogger(__name__)
 
 
 def held_out(people: list[str]) -> list[str]:
@@ -37,7 +40,10 @@ class PublicSets:
         except (OSError, KeyError, ValueError) as error:
             raise InputError(f"{labels} is not a file that teacher.py wrote: {error}") from error
         self._correction = np.zeros_like(SHAPE)
-        self._correction = self._teachers_bias()
+        if (marks := data / "london/landmarks.npz").exists():
+            self._correction = self._teachers_bias(marks)
+        else:
+            log.info("Without %s, eye and mouth corners stay where the teacher puts them", marks)
 
     def subjects(self, *, training: bool = True, every: int = 1) -> list[Subject]:
         """The training faces, or the held-out ones."""
@@ -86,13 +92,12 @@ class PublicSets:
         size, rotation, _ = similarity(SHAPE, mesh)
         return mesh + size * self._correction @ rotation.T
 
-    def _teachers_bias(self) -> np.ndarray:
+    def _teachers_bias(self, path: Path) -> np.ndarray:
         """How far the London authors put the corners of eyes and mouth from the teacher's."""
-        path = self.data / "london/landmarks.npz"
         try:
             with np.load(path) as file:
                 marks = {name[:3]: file[name][LONDON_CORNERS] for name in file.files}
-        except (OSError, ValueError) as error:
+        except (OSError, ValueError, IndexError) as error:
             raise InputError(f"cannot read {path}: {error}; see docs/training.md") from error
         moves = []
         for person in sorted(marks.keys() - set(held_out([*marks]))):

@@ -112,6 +112,14 @@ def accuracy():
         "Pairs found, less each pair's mean shift, px",
     ]
     table("Mesh accuracy", ["Real images", *meshers], zip(names, *columns, strict=True))
+    moves = [
+        np.linalg.norm(crossface.register(vis, ir, min_confidence=0).transform(mesh) - mesh, axis=1)
+        for vis, ir, (mesh, *_) in zip(*pairs, ours(pairs[0]), strict=True)
+    ]
+    moves = np.mean(moves, 1)
+    row = [float(value) for value in (moves.mean(), np.median(moves), moves.max())]
+    title = "How far `register` moves the face in those aligned pairs, px"
+    table(title, ["Mean", "Median", "Worst"], [row])
 
 
 def groups(takes=3):
