@@ -118,4 +118,5 @@ def _view(pixels: np.ndarray, name: str, **options: Any) -> View:
     grey = images.to_heat(pixels)
     if np.ptp(grey) == 0:
         raise RegistrationError(f"{name} is blank, so there is nothing to register")
-    return View(grey, find_faces(images.named(grey, name), smallest=0.5, **options))
+    # The dense step is finer than the refiner, which would only cost time.
+    return View(grey, find_faces(images.named(grey, name), smallest=0.5, refine=False, **options))

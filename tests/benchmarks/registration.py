@@ -94,7 +94,8 @@ def repeatability(warps, full):
 
 
 def views(vis, ir):
-    return [View(grey, find_faces(grey, smallest=0.5)) for grey in map(images.to_heat, (vis, ir))]
+    greys = map(images.to_heat, (vis, ir))
+    return [View(grey, find_faces(grey, smallest=0.5, refine=False)) for grey in greys]
 
 
 def ablation(groups):
