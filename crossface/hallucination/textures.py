@@ -11,17 +11,18 @@ from crossface.faces import find_faces
 from crossface.faces.cheek import PATCH, cheek_patches
 from crossface.images import Source, find_images, name_of, read, to_swatch
 
-# Cheeks of FairFace's training photographs, as sRGB medians at even steps of lightness.
+# Cheeks of FairFace's training photographs, as sRGB medians at even steps of lightness. Snapshots
+# exaggerate colour, so these keep 3/4 of the chroma, which matches NIST's spectra of skin.
 SKIN_TONES = (
-    (240, 193, 174),
-    (225, 173, 153),
-    (211, 156, 132),
-    (192, 138, 117),
-    (175, 121, 99),
-    (157, 104, 84),
-    (140, 88, 69),
-    (120, 75, 59),
-    (101, 60, 48),
+    (232, 196, 181),
+    (216, 176, 161),
+    (202, 159, 141),
+    (183, 141, 125),
+    (166, 124, 108),
+    (148, 107, 92),
+    (132, 92, 77),
+    (113, 78, 66),
+    (94, 63, 54),
 )
 _SMALLEST_PORTRAIT = 32
 

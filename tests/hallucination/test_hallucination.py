@@ -10,6 +10,7 @@ from crossface.faces import main_face
 from crossface.faces.cheek import cheek_patches
 from crossface.faces.crops import crop_matrix
 from crossface.faces.frame import moved
+from crossface.hallucination.pasting import SIDE, continued
 from crossface.hallucination.textures import SKIN_TONES
 from crossface.recognisers import load_recogniser
 from crossface.training.sample import simulated_sample
@@ -70,6 +71,23 @@ def test_a_crop_is_the_crop_of_the_whole_result(nir, kind, side):
     crop, face = crossface.hallucinate(nir, crop=kind), main_face(nir)
     assert crop.shape == (side, side, 3)
     assert np.abs(crop - face.crop(crossface.hallucinate(nir), kind).astype(int)).mean() < 2
+
+
+def test_the_necks_colour_runs_on_past_the_crop_until_a_collar():
+    nir = np.full((SIDE, SIDE), 0.5, np.float32)
+    nir[262:, 128:] = 0.15
+    skin = np.full((256, 256, 3), (0.7, 0.5, 0.4), np.float32)
+    head = continued(np.eye(2, 3), nir, skin, np.ones((256, 256), np.float32))
+    bare, collared = head.matte[200:, 90], head.matte[:, 170]
+    np.testing.assert_allclose(head.colour[270, 90], skin[0, 0], atol=1e-5)
+    assert bare[56] > 0.85 and bare[-1] == 0 and np.abs(np.diff(bare)).max() < 0.04
+    assert collared[256] > 0.85 and collared[266:].max() < 0.01
+
+
+def test_the_lightest_skin_keeps_its_colour_in_highlights(data):
+    nir = data / "nir-pairs/nir/studio.png"
+    face = crossface.hallucinate(nir, skin_tone=1, crop="256")
+    assert (face.min(2) > 250).mean() < 0.002
 
 
 def test_wrong_inputs_name_the_cause(nir, astronaut):
