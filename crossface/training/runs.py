@@ -73,7 +73,7 @@ def run(
             make = AlignmentTask if kind == "alignment" else SynthesisTask
             task = make(corpus, held_out, distance, options)
         del split
-        for name, network in task.networks.items():
-            if weights and name in weights.graphs:
-                restore(network, weights.of(name))
+        if weights:
+            for name, network in task.networks.items():
+                restore(network, weights.of(name) or read_weights(kind).of(name))
         yield from train(task, options, process, out, resume=resume, save_every=save_every)

@@ -107,6 +107,11 @@ def test_weights_and_runs_without_a_refiner_go_on_without_one(home, tmp_path, wi
     assert [report.step for report in started(resume=True)][-1] == 2
     assert set(read_weights("geometry", tmp_path).graphs) == {"detector", "mesher"}
 
+    more = "--only=refiner", "--steps=2", "--batch=4", "--weights", without_refiner
+    train("geometry", home / "s1/VIS", *more, "--out", tmp_path / "added")
+    added = crossface.find_faces(photo, weights=tmp_path / "added")[0].mesh
+    assert np.abs(added - new).mean() < 0.3 * np.abs(old - new).mean()
+
 
 @pytest.mark.parametrize(
     ("part", "learning"), [("refiner", {"refiner"}), ("mesh", {"detector", "mesher"})]
