@@ -25,6 +25,7 @@ def demo(
     as_json: options.Json = False,
     overwrite: options.Overwrite = False,
     resume: options.Resume = False,
+    quiet: options.Quiet = False,
 ) -> None:
     """Show everything on a simulated sample, in one picture.
 
@@ -32,7 +33,7 @@ def demo(
     Example:
       crossface demo --out demo/
     """
-    batch = Batch(as_json=as_json, overwrite=overwrite, resume=resume)
+    batch = Batch(as_json=as_json, overwrite=overwrite, resume=resume, quiet=quiet)
     items = [Item((Path("skimage.data.astronaut"),), "demo")]
     task = partial(_demo, device=options.device_for(device, items))
     batch.run("demo", out, task, items, lambda _: {"image": ".png"})
