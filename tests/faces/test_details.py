@@ -1,5 +1,6 @@
 """The refiner's bookkeeping, with a stand-in that finds a bright dot in each window."""
 
+import zlib
 from dataclasses import replace
 
 import cv2
@@ -41,3 +42,8 @@ def test_points_move_to_the_surer_network(astronaut, degrees):
 
 def test_the_windows_hold_the_corners_and_the_irises():
     assert {*CORNERS, *IRISES} <= set(WINDOW_POINTS.ravel())
+
+
+def test_the_windows_points_are_those_that_stored_refiners_learnt():
+    """They follow from the template. A change would scramble every user's trained refiner."""
+    assert zlib.crc32(WINDOW_POINTS.astype("<i2").tobytes()) == 8167110
