@@ -45,7 +45,7 @@ def _planes(*sources: Source) -> list[list[Plane]]:
     vis, ir, fused = pixels = [images.read_visible(sources[0]), *map(images.read, sources[1:])]
     if len({image.shape[:2] for image in pixels}) > 1 or min(vis.shape[:2]) < SSIM_WINDOW:
         sizes = ", ".join(
-            f"{images.name_of(source)} is {image.shape[1]} x {image.shape[0]}"
+            f"{images.name_of(source)} is {images.size_of(image.shape)}"
             for source, image in zip(sources, pixels, strict=True)
         )
         raise InputError(

@@ -1,5 +1,6 @@
 """The building blocks that the networks share."""
 
+import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
@@ -13,6 +14,14 @@ def local_contrast(grey: Tensor, cell: int, floor: float) -> Tensor:
 
     detail = grey - around(grey)
     return detail / (around(detail.abs()) + floor)
+
+
+def two_contrasts(grey: Tensor, floor: float, local_floor: float) -> Tensor:
+    """A crop's pixels against the whole crop and against their neighbours, as two channels."""
+    x = grey - grey.mean((2, 3), keepdim=True)
+    x = x / (x.abs().mean((2, 3), keepdim=True) + floor)
+    x = torch.cat([x, local_contrast(x, 4, local_floor)], 1)
+    return x.contiguous(memory_format=torch.channels_last)
 
 
 def conv(inputs: int, outputs: int, size: int = 3, stride: int = 1) -> nn.Sequential:

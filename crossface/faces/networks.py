@@ -6,7 +6,7 @@ from torch.nn import functional as F
 
 from crossface.faces.details import CENTRING, NEAR, WINDOW, WINDOW_POINTS
 from crossface.faces.frame import MESH_SIDE
-from crossface.faces.layers import Block, conv, doubled, local_contrast
+from crossface.faces.layers import Block, conv, doubled, local_contrast, two_contrasts
 from crossface.faces.topology import SHAPE
 
 
@@ -71,10 +71,7 @@ class Mesher(nn.Module):
         return (torch.rand(1, 1, MESH_SIDE, MESH_SIDE),)
 
     def forward(self, grey: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
-        x = grey - grey.mean((2, 3), keepdim=True)
-        x = x / (x.abs().mean((2, 3), keepdim=True) + 1e-3)
-        x = torch.cat([x, local_contrast(x, 4, 0.04)], 1)
-        x = self.bn1(self.conv1(x.contiguous(memory_format=torch.channels_last)))
+        x = self.bn1(self.conv1(two_contrasts(grey, 1e-3, 0.04)))
         first = self.layer1(F.max_pool2d(F.relu(x), 3, 2, 1))  # 64 x 32 x 32
         second = self.layer2(first)  # 128 x 16 x 16
         third = self.layer3(second)  # 256 x 8 x 8
@@ -122,11 +119,7 @@ class Refiner(nn.Module):
         return (torch.rand(1, 4, WINDOW, WINDOW),)
 
     def forward(self, windows: Tensor) -> tuple[Tensor, Tensor]:
-        x = windows.reshape(-1, 1, WINDOW, WINDOW)
-        x = x - x.mean((2, 3), keepdim=True)
-        x = x / (x.abs().mean((2, 3), keepdim=True) + 2e-3)
-        x = torch.cat([x, local_contrast(x, 4, 0.1)], 1)
-        features = self.trunk(x.contiguous(memory_format=torch.channels_last))
+        features = self.trunk(two_contrasts(windows.reshape(-1, 1, WINDOW, WINDOW), 2e-3, 0.1))
         with torch.autocast(windows.device.type, enabled=False):  # as in the mesh network
             read = features.float().view(-1, 2, 192).transpose(0, 1) @ self.readout + self.bias
             read = read.transpose(0, 1).reshape(-1, 4, NEAR, 3)

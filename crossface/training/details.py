@@ -10,16 +10,14 @@ from crossface.faces.details import CENTRING, DETAIL, FLIPS, WINDOW, WINDOW_POIN
 from crossface.faces.frame import HEAD_SPAN, MESH_SIDE
 from crossface.faces.topology import CORNERS, IBUG, IRISES, SHAPE
 from crossface.training.corpus import Corpus
-from crossface.training.points import dotted, surprise
+from crossface.training.points import PointTask, dotted, surprise
 from crossface.training.simulation.fields import Dice
-from crossface.training.simulation.scenes import Stage, cast
+from crossface.training.simulation.scenes import Stage
 from crossface.training.simulation.views import View
-from crossface.training.task import Networks, Outcome, Task
+from crossface.training.task import Networks, Outcome
 
 _MIX = {"visible": 0.55, "nir": 0.2, "thermal": 0.25}  # heat has little detail to refine by
-# A head costs far more to simulate than to learn from, so each is used many times.
-_TAKES = 3  # pictures of each head
-_CUTS = 3  # sets of windows from each picture
+_CUTS = 3  # sets of windows from each picture, which costs far more to make than to learn from
 
 
 @dataclass(frozen=True)
@@ -28,14 +26,11 @@ class Batch:
     places: Tensor  # batch x 4 x NEAR x 2, in face heights from each window's centre
 
 
-class DetailTask(Task):
-    kind = "geometry"
+class DetailTask(PointTask):
+    spectra, takes = _MIX, 3
 
     def __init__(self, corpus: Corpus, held_out: Corpus, stage: Stage, *, simulate: bool) -> None:
-        self.corpus, self.held_out, self.stage = corpus, held_out, stage
-        self.mix = _MIX if simulate else {"visible": 1.0}
-        if simulate:
-            corpus.favour_dark_faces()
+        super().__init__(corpus, held_out, stage, simulate=simulate)
         weights = torch.ones(len(SHAPE))
         weights[IBUG], weights[IRISES], weights[CORNERS] = 3, 5, 10
         self.weights = (weights / weights[WINDOW_POINTS].mean())[WINDOW_POINTS].to(corpus.device)
@@ -43,13 +38,12 @@ class DetailTask(Task):
         self.flips = self.weights.new_tensor(FLIPS)[:, None]
 
     def batch(self, count: int, *, held_out: bool = False) -> Batch:
-        heads = (self.held_out if held_out else self.corpus).draw(-(-count // _TAKES))
-        players = cast(heads, self.mix, _TAKES)
+        players, meshes = self.players(count, held_out=held_out)
         dice = Dice(len(players.layers), DETAIL, self.corpus.device)
         zoom, aspect = HEAD_SPAN * dice.normal(0, 0.05).exp(), dice.normal(0, 0.06).exp()
         view = View.of(dice, zoom, dice.normal(0, 0.07), aspect, 0.01).bent(0.015)
         faces, _, _ = self.stage.photograph(players, view, dice(1, 1), softest=1.5)
-        mesh = (view.shown(heads.mesh.repeat_interleave(_TAKES, 0))[..., :2] + 1) * DETAIL / 2
+        mesh = (view.shown(meshes)[..., :2] + 1) * DETAIL / 2
 
         mesh = mesh.repeat_interleave(_CUTS, 0)
         # The windows miss by more than the mesh network does, so that its guess counts only once.

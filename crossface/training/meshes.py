@@ -12,14 +12,13 @@ from crossface.faces.frame import HEAD_SPAN, MESH_SIDE, MESH_SPAN
 from crossface.faces.topology import CORNERS, IBUG, OVAL, SHAPE
 from crossface.training.backbones import RESNET, hub_tensors
 from crossface.training.corpus import Corpus
-from crossface.training.points import dotted, surprise
+from crossface.training.points import PointTask, dotted, surprise
 from crossface.training.simulation.fields import Dice, sample
-from crossface.training.simulation.scenes import MIX, Cast, Stage, cast
+from crossface.training.simulation.scenes import MIX, Cast, Stage
 from crossface.training.simulation.views import View
-from crossface.training.task import Networks, Outcome, Task
+from crossface.training.task import Networks, Outcome
 
 CORPUS_SIDE = round(MESH_SIDE * HEAD_SPAN / MESH_SPAN)
-_TAKES = 2  # pictures of each simulated head, which costs more to make than a picture does
 _TILE = 96  # the side of the detector's training scenes
 
 
@@ -35,21 +34,17 @@ class Batch:
     counted: Tensor  # the cells whose logit is judged
 
 
-class MeshTask(Task):
-    kind = "geometry"
+class MeshTask(PointTask):
+    spectra, takes = MIX, 2
 
     def __init__(self, corpus: Corpus, held_out: Corpus, stage: Stage, *, simulate: bool) -> None:
-        self.corpus, self.held_out, self.stage = corpus, held_out, stage
-        self.mix = MIX if simulate else {"visible": 1.0}
-        if simulate:
-            corpus.favour_dark_faces()
+        super().__init__(corpus, held_out, stage, simulate=simulate)
         weights = torch.ones(len(SHAPE))
         weights[IBUG], weights[OVAL], weights[CORNERS] = 3, 1, 10
         self.point_weights = (weights / weights.mean()).to(corpus.device)
 
     def batch(self, count: int, *, held_out: bool = False) -> Batch:
-        heads = (self.held_out if held_out else self.corpus).draw(-(-count // _TAKES))
-        players = cast(heads, self.mix, _TAKES)
+        players, meshes = self.players(count, held_out=held_out)
         dice = Dice(len(players.layers), MESH_SIDE, self.corpus.device)
         loose = 1 + 1.5 * dice.chance(0.15)  # a poor first crop, or a user's box
         zoom = HEAD_SPAN / MESH_SPAN * (dice.normal(0, 0.075) * loose).exp()
@@ -69,7 +64,7 @@ class MeshTask(Task):
         crops, person, trust = self.stage.photograph(players, view, present, softest=2.5)
         present = present * (1 - astray)
         person, trust = F.avg_pool2d(person, 2), F.avg_pool2d(trust, 2)
-        mesh = view.shown(heads.mesh.repeat_interleave(_TAKES, 0)) / 2
+        mesh = view.shown(meshes) / 2
         return Batch(crops, mesh, person, trust, present.flatten(), *self._tiles(players))
 
     def _tiles(self, players: Cast) -> tuple[Tensor, Tensor, Tensor]:

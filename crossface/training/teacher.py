@@ -40,12 +40,12 @@ def _brightened(image: np.ndarray) -> np.ndarray:
 
 def _mesh(image: np.ndarray, span: float) -> np.ndarray:
     """The median of the teacher's answers over the views. NaN where it sees a face in none."""
-    answers, middle = [], (len(image) - 1) / 2
+    answers, middle, bright = [], (len(image) - 1) / 2, _brightened(image)
     for brighten, roll, wider, grey in VIEWS:
         side = round(len(image) * span * wider)
         matrix = cv2.getRotationMatrix2D((middle, middle), roll, 1)
         matrix[:, 2] += (side - len(image)) / 2
-        shown = _brightened(image) if brighten else image
+        shown = bright if brighten else image
         shown = cv2.warpAffine(shown, matrix, (side, side), borderValue=(grey,) * 3)
         if found := _models()[0].process(shown).multi_face_landmarks:
             points = np.array([(p.x, p.y, p.z) for p in found[0].landmark]) * side - (0.5, 0.5, 0)
