@@ -180,6 +180,21 @@ def test_the_background_stays_where_it_is(turned):
         assert observed[10:120, columns].min() > 0.99
 
 
+def test_a_head_turned_to_the_front_is_as_wide_at_the_ears_as_it_really_is(data):
+    def width(crop):
+        backdrop = crop[90:150, :2].mean((0, 1))
+        return (np.abs(crop[90:150] - backdrop).max(2) > 30).sum(1).mean()
+
+    ratios = []
+    for person in ("001", "005", "011", "018"):
+        aside, front = (data / f"london/images/{person}_0{view}.jpg" for view in (2, 3))
+        ratios.append(
+            width(crossface.align(aside, front, crop="256"))
+            / width(crossface.align(front, crop="256"))
+        )
+    assert np.mean(ratios) == pytest.approx(1, abs=0.05)
+
+
 def test_the_cheek_that_comes_into_view_is_not_taken_as_observed(turned):
     _, mesh, (_, observed) = turned
     x, y, _ = mesh[[69, 366]].round().astype(int).T  # the left of the brow, and the far right cheek

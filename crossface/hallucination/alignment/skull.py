@@ -1,4 +1,4 @@
-"""A rough head behind the mesh: an ellipsoid on a cylinder."""
+"""A rough head behind the mesh: an ellipsoid with ears, on a cylinder."""
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,7 +12,9 @@ from crossface.hallucination.alignment.filling import ramp, resized
 _EARS = [234, 454]
 # In face heights, from between those points.
 _SKULL_CENTRE, _SKULL_AXES = (0, -0.2, 0.08), (0.48, 0.66, 0.66)
-_PIVOT, _NECK_RADIUS = (0, 0, 0.13), 0.3
+_PIVOT, _NECK_RADIUS = (0, 0, 0.13), 0.33
+_EAR_DEPTH, _EAR_LOBE = 0.19, 0.25  # how far an ear runs back, and down
+_EAR_ANGLE = np.radians(30)  # at which it stands off
 
 
 def yaw_of(mesh: np.ndarray) -> float:
@@ -42,7 +44,22 @@ def depth_of_head(places: np.ndarray, mesh: np.ndarray, size: float) -> np.ndarr
     skull += aside * (radius - 1).clip(0)
     neck += aside * _NECK_RADIUS * (across - 1).clip(0)
     below = ramp((places[:, 1] - pivot[1]) / size, 0.1, 0.3)
-    return skull + below * (neck - skull)
+    return _with_ear(skull + below * (neck - skull), places, mesh)
+
+
+def _with_ear(depth: np.ndarray, places: np.ndarray, mesh: np.ndarray) -> np.ndarray:
+    """The nearer ear and the hair above it stand off the skull, or a turn would hide them."""
+    size, rotation, _ = similarity(SHAPE[:POINTS], mesh)
+    yaw = yaw_of(mesh)
+    root = mesh[_EARS[yaw < 0]]
+    normal = rotation @ (-np.sign(yaw) * np.cos(_EAR_ANGLE), 0, -np.sin(_EAR_ANGLE))
+    offsets = places - root[:2]
+    behind = -offsets @ normal[:2] / min(normal[2], -0.1)
+    _, down, back = (np.column_stack([offsets, behind]) @ rotation / size).T
+    reach = _EAR_DEPTH * np.sqrt((1 - (down.clip(0) / _EAR_LOBE) ** 2).clip(0))
+    share = ramp(back, -0.05, 0) * ramp(back - reach, 0.04, -0.02) * ramp(abs(yaw), 0.15, 0.4)
+    share *= ramp(down, _EAR_LOBE + 0.05, _EAR_LOBE) * ramp(down, -0.75, -0.3)
+    return depth + share * np.minimum(root[2] + behind - depth, 0)
 
 
 def _on_skull(places: np.ndarray, mesh: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
