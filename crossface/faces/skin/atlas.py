@@ -66,3 +66,9 @@ def facial_hair() -> np.ndarray:
     """Where brows, a moustache and a beard may grow."""
     grows = 2 * (part("brows") + part("moustache") + part("beard"))
     return grows.clip(0, 1) * (1 - part("lips"))
+
+
+@cache
+def creases() -> np.ndarray:
+    """The wings of the nose and the line between the lips, with their surroundings."""
+    return (2 * cv2.GaussianBlur(part("nose_wings") + part("lip_line"), (0, 0), 4)).clip(0, 1)

@@ -20,6 +20,7 @@ from crossface.hallucination.synthesis.retouching import (
     tempered,
     with_facial_hair,
     with_irises,
+    with_relief,
     with_sheen,
 )
 from crossface.hallucination.synthesis.textures import DEFAULT_PRIOR, TexturePrior
@@ -113,7 +114,7 @@ def paint(
         hair = _hair_tint(grey[parsing.hair > 0.7], skin, prior.hair)
     hue = (0.25 + 0.75 * hair / (hair @ LUMA + 1e-6)).astype(np.float32)  # beards are greyer
     uv_map = middle(guide[:3], FACE_SIDE // 2)
-    colour = with_facial_hair(colour, uv_map, cheek @ LUMA, hue)
+    colour = with_facial_hair(with_relief(colour, uv_map), uv_map, cheek @ LUMA, hue)
     share = cv2.blur(cv2.dilate(uv_map[2], np.ones((5, 5))), (7, 7))
     share[[0, -1]] = share[:, [0, -1]] = 0
     layers = cv2.merge([colour, nir, cv2.resize(share, nir.shape)])

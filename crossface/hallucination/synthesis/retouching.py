@@ -12,6 +12,7 @@ from crossface.hallucination.synthesis.textures import iris_masks
 LUMA = np.array([0.299, 0.587, 0.114], np.float32)
 
 _DOUBTFUL, _DISCOUNT = 0.4, 0.4  # changes of log brightness up to the first lose the second's share
+_RELIEF, _RELIEF_WIDTH = 0.6, 4.8  # what brings a nose's contrast up to a photo's; pixels
 _TO_LAMP = np.array([0, 0.2, 0.98])  # halfway from the camera to a light above it
 
 
@@ -23,15 +24,26 @@ def tempered(colour: np.ndarray, nir: np.ndarray, face: tuple[slice, slice]) -> 
     return cv2.multiply(colour, cv2.merge([cv2.exp(-_DISCOUNT * change)] * 3))
 
 
+def with_relief(colour: np.ndarray, uv_map: np.ndarray) -> np.ndarray:
+    """Infrared spreads far through skin, and so fills the shade of the nostrils and the lips."""
+    log = cv2.log(cv2.transform(colour, LUMA[None]) + 0.05)
+    detail = (log - cv2.GaussianBlur(log, (0, 0), _RELIEF_WIDTH)).clip(-0.4, 0.15)
+    gain = cv2.exp(_RELIEF * detail * _on_face(atlas.creases(), uv_map))
+    return cv2.multiply(colour, cv2.merge([gain] * 3))
+
+
+def _on_face(mask: np.ndarray, uv_map: np.ndarray) -> np.ndarray:
+    u, v = uv_map[:2] * np.float32(atlas.SIDE - 1)
+    return cv2.resize(cv2.remap(mask, u, v, cv2.INTER_LINEAR) * uv_map[2], (FACE_SIDE,) * 2)
+
+
 def with_facial_hair(
     colour: np.ndarray, uv_map: np.ndarray, cheek: float, hue: np.ndarray
 ) -> np.ndarray:
     """What is dark where brows and beards grow takes the hair's hue, and keeps its brightness."""
-    u, v = uv_map[:2] * np.float32(atlas.SIDE - 1)
-    grows = cv2.remap(atlas.facial_hair(), u, v, cv2.INTER_LINEAR) * uv_map[2]
     luma = cv2.transform(colour, LUMA[None])
     dark = ((0.75 - cv2.blur(luma, (3, 3)) / np.float32(cheek + 1e-6)) / 0.3).clip(0, 1)
-    share = 0.9 * dark * cv2.resize(grows, luma.shape)
+    share = 0.9 * dark * _on_face(atlas.facial_hair(), uv_map)
     return cv2.blendLinear(cv2.merge([luma * each for each in hue]), colour, share, 1 - share)
 
 
