@@ -66,7 +66,14 @@ def _cloth(draw: Sampler, across: Tensor, along: Tensor, prints: Tensor) -> Tens
     weave = blur(torch.randn_like(folds), 0.004) * draw.chance(0.4)
     pattern = 0.1 * draw.chance(0.3) * ribs + 0.2 * weave + draw.chance(0.2) * 2 * (prints - 0.5)
     shading = (0.04 + 0.5 * draw(0, 1) ** 2) * folds + draw(0, 0.1) * draw.clouds(6)
-    return level + shading + pattern * draw(0, 1)
+    crumpled = _creases(draw, across, along) * draw(0, 0.45) * draw.chance(0.4)
+    return level + shading + crumpled + pattern * draw(0, 1)
+
+
+def _creases(draw: Sampler, across: Tensor, along: Tensor) -> Tensor:
+    """Folds that lie over one another: each brightens towards its edge, and shades the next."""
+    phase = across * draw(4, 14) + draw.normal(0, 3) * along + draw(0.2, 0.7) * draw.clouds(9)
+    return (blur((phase % 1).sqrt(), 0.004) - 0.67) * ramp(draw.clouds(8), -1, 0.8) * 2
 
 
 def dressed(figure: Figure, prints: Tensor, worn: Tensor) -> Figure:
@@ -90,8 +97,9 @@ def dressed(figure: Figure, prints: Tensor, worn: Tensor) -> Figure:
     collared = draw.chance(0.5)
     depth, width = 0.78 + (0.8 - 0.3 * collared) * draw(0, 1) ** 1.3, draw(0.29, 0.38)
     width = width + draw(0, 0.3) * (depth - 0.6)
-    chest = draw.normal(0.02, 0.15) + draw(-0.2, 0.3) * (y - 0.7) + draw(0, 0.03) * draw.clouds(12)
+    chest = draw.normal(0.06, 0.15) + draw(-0.2, 0.3) * (y - 0.7) + draw(0, 0.03) * draw.clouds(12)
     creases = _grain(torch.hypot(x, y - 0.2), x, 30, 4) * 0.04 * draw(0, 1) ** 2
+    creases = creases + _grain(out + 0.3 * y, y, 16, 3) * 0.05 * draw(0, 1) ** 2  # tendons
     chest = chest + creases - draw(0, 1.5) * out.clamp(max=0.4) ** 2
     bare = opening(depth, width)
     missing = torch.maximum(1 - skin, ramp(figure.y, 0.88, 1.0)) * (bare > 0) * behind
@@ -101,7 +109,7 @@ def dressed(figure: Figure, prints: Tensor, worn: Tensor) -> Figure:
     below = (1 - figure.cover) * ramp(y, 0.15, 0.4) * worn
     near = blur(figure.cover, draw(0.006, 0.025))
     jaw = figure.cover * (1 - near) * ramp(y, 0.1, 0.35) * draw(0, 0.9) * worn
-    shadow = ramp(near, draw(0.02, 0.15), draw(0.2, 0.5)) * draw(0, 0.45)
+    shadow = ramp(near, draw(0.02, 0.15), draw(0.2, 0.5)) * draw(0, 0.6)
     log = torch.lerp(
         figure.log, chest, torch.maximum(missing, below * skin * draw(0.3, 1.3).clamp(max=1))
     )
@@ -111,7 +119,8 @@ def dressed(figure: Figure, prints: Tensor, worn: Tensor) -> Figure:
     radius, angle = torch.hypot(x, y - 0.4), torch.atan2(x, y - 0.2) / 2
     body = torch.maximum(torso, torch.maximum(figure.part(OTHER), skin * ramp(out, 0.3, 0.36)))
     body = torch.maximum(body * _inside(y - 0.5), torso)
-    hem = (opening(depth + draw(0.04, 0.12), width + 0.07) - bare).abs() * draw.normal(0, 0.08)
+    hem = (opening(depth + draw(0.04, 0.16), width + 0.07) - bare).abs()
+    hem = hem * (draw.normal(0, 0.08) + draw(0, 0.08) * torch.sin(angle * draw(80, 200)))
     shirt = _cloth(draw, angle, radius, prints) + hem
     figure = figure.under(OTHER, shirt, body * (1 - bare) * behind)
 
@@ -124,9 +133,9 @@ def dressed(figure: Figure, prints: Tensor, worn: Tensor) -> Figure:
     for share in (1.0, 0.5):  # two folds of a collar, a hood or a scarf
         wide, high, centre = draw(0.38, 0.8), draw(0.25, 0.45), draw(0.58, 0.85)
         ring = torch.hypot(x / wide, (y - centre) / high) + draw(0, 0.12) * draw.clouds(10)
-        closed = draw.chance(0.15)
+        closed = draw.chance(0.25)
         throat = opening(
-            torch.lerp(draw(0.85, 1.5), draw(0.6, 0.8), closed), draw(0.27, 0.4) + 0.08 * closed
+            torch.lerp(draw(0.85, 1.5), draw(0.6, 0.8), closed), draw(0.24, 0.4) + 0.08 * closed
         )
         across = torch.lerp(radius, out + 0.6 * y, draw(0, 1))
         collar = _cloth(draw, across, angle, prints) + 0.15 * _grain(across, angle, 30, 3).abs()
@@ -150,13 +159,16 @@ def with_long_hair(figure: Figure, worn: Tensor) -> Figure:
     dome = (1 - ramp(y, -0.1, crown) ** 2).sqrt()
     half = width * dome + draw(-0.08, 0.25) * ramp(y, -0.1, 0.9) + 1e-3
     waves = 0.06 * draw(0, 1) ** 1.5 * draw.clouds(22) * ramp(y, -0.8, 0.3)
-    x = x + waves + draw(0, 0.035) * draw.clouds(6)
+    tousled = draw(0, 1) * draw.chance(0.6) * ramp(y, -0.6, 0.6)
+    x = x + waves + draw(0, 0.035) * draw.clouds(6) + 0.1 * tousled * draw.clouds(11)
     across = (x - draw(-0.2, 0.2) * ramp(y, 0, crown)) / (half + 0.12) / 1.2
-    locks, strands = _grain(across, y / 2, 22, 5), _grain(across, y / 2, 70, 7)
+    along = (y + 0.2 * tousled * draw.clouds(12)) / 2
+    locks = torch.lerp(_grain(across, along, 22, 5), _grain(across, along, 26, 14), tousled)
+    strands = _grain(across + 0.03 * draw(0, 1) * draw.clouds(14), along, 70, 9)
 
-    end = draw(0.55, 1.45) + draw.normal(0, 0.2) * x + draw(0.03, 0.14) * (locks + strands)
+    end = draw(0.5, 1.4) + draw.normal(0, 0.2) * x + draw(0.03, 0.14) * (locks + strands)
     outline = ramp(half - x.abs() + 0.012 * locks, -0.01, draw(0.01, 0.04)) * (y > crown)
-    outline = outline * ramp(end - y, 0, 0.08)
+    outline = outline * ramp(end - y, 0, draw(0.06, 0.3))
     face = figure.x - mean(figure.x.expand_as(cover), cover) + waves + 0.012 * locks
     brow = draw(-0.64, -0.42)
     parting = (face - draw(-0.15, 0.15) * ramp(y, -0.2, brow)).abs()
@@ -166,14 +178,18 @@ def with_long_hair(figure: Figure, worn: Tensor) -> Figure:
     framed = torch.maximum(framed, cover * ramp(y, -0.2, -0.1) * ramp(blur(cover, 0.01), 0.5, 0.8))
     body = (figure.part(SKIN) + figure.part(OTHER)).clamp(max=1)
     # Below the jaw it lies on the shoulders, or shows only beside the neck.
-    lies = _inside(face.abs() - draw(0.2, 0.42) - draw(-0.1, 0.2) * (y - 0.5))
+    ragged = 0.06 * tousled * draw.clouds(13) + draw(0, 0.03) * (locks + strands)
+    lies = _inside(face.abs() + ragged - draw(0.2, 0.45) - draw(-0.2, 0.25) * (y - 0.5))
     lies = lies * torch.lerp(draw.chance(0.8), draw.chance(0.8), (face > 0).float())
     hidden = torch.lerp(framed * body, torch.maximum(body * (1 - lies), cover), ramp(y, 0.2, 0.45))
     mask = outline * (1 - hidden) * worn
 
     texture = (0.015 + 0.14 * draw(0, 1) ** 2) * locks + draw(0.015, 0.1) * strands
+    gaps = ramp(locks + 0.4 * strands, -0.5, -1.6) * ramp(draw.clouds(10), -0.5, 1)
+    texture = texture * ramp(draw.clouds(9), -2, 0.5) - draw(0, 0.5) * gaps
+    texture = texture + 0.14 * tousled * draw.clouds(24)
     nape = ramp(face.abs(), 0.45, 0.25) * ramp(y, 0.1, 0.4)
-    log = 0.1 - 1.2 * draw(0, 1) ** 2 + texture + draw(0, 0.1) * draw.clouds(9)
+    log = 0.1 - 1.2 * draw(0, 1) ** 3 + texture + draw(0, 0.1) * draw.clouds(9)
     log = log - draw(0, 0.6) * nape + draw(-0.1, 0.4) * y.clamp(max=1)
     return figure.under(HAIR, log, mask)
 

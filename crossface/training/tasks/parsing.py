@@ -39,7 +39,7 @@ class ParsingTask(Task):
 
     def batch(self, count: int, *, held_out: bool = False) -> Batch:
         corpus = self.held_out if held_out else self.corpus
-        frontal = 0.08 + corpus.rotation[:, 2, 2] ** 10
+        frontal = 0.06 + corpus.rotation[:, 2, 2] ** 10
         bodies, crops = (F.normalize(frontal * k, 1, 0) for k in (corpus.whole, ~corpus.whole))
         rows = torch.multinomial(torch.lerp(bodies, crops, _TIGHT_SHARE), count, replacement=True)
         heads, whole = corpus.halved(rows), corpus.whole[rows].view(-1, 1, 1, 1).float()
@@ -55,7 +55,7 @@ class ParsingTask(Task):
         figure, prints = Figure(x, y, log, parts * within, cover), self.stage.background(draw)
         figure = dressed(figure, prints, whole)
         style = draw(0, 1)
-        figure = shaved(with_long_hair(figure, whole * (style < 0.42)), whole * (style > 0.91))
+        figure = shaved(with_long_hair(figure, whole * (style < 0.45)), whole * (style > 0.93))
         figure = with_cap(figure, prints, whole * draw.chance(0.05))
 
         inside = torch.lerp(seen, photo_edges(places, 0.2), whole)
