@@ -11,6 +11,7 @@ from crossface.faces.crops import crop_matrix
 from crossface.faces.frame import Frame
 from crossface.faces.skin.surface import normals, render
 from crossface.faces.topology import MIRROR, POINTS, SHAPE, TRIANGLES, UV, five_points
+from crossface.geometry.affine import apply, invert, lattice
 from crossface.geometry.resampling import cut
 from crossface.geometry.similarity import moved, similarity
 
@@ -98,3 +99,13 @@ def test_a_frame_turns_with_its_image(turns):
     image, frame = np.random.default_rng(0).random((50, 70), np.float32), Frame(30, 20, 16, 0.3)
     crop = cut(np.rot90(image, turns).copy(), frame.turned(image.shape, turns).matrix(16, 1), 16)
     np.testing.assert_allclose(crop, cut(image, frame.matrix(16, 1), 16), atol=0.05)
+
+
+@pytest.mark.parametrize("step", [1.2, 2, 2.7, 5.3, 11.9])
+def test_a_reduced_crop_keeps_its_place_and_does_not_alias(step):
+    rows, columns = np.indices((701, 703), np.float32)
+    planes = np.dstack([columns, rows, (rows + columns) % 2])
+    matrix = Frame(350.3, 341.7, 32 * step, 0.4).matrix(32, 1)
+    crop, places = cut(planes, matrix, 32), apply(invert(matrix), lattice(32, 32))
+    assert np.abs(crop[..., :2].reshape(-1, 2) - places).mean() < 0.04 * step
+    assert step < 2 or crop[..., 2].std() < 0.1
