@@ -11,17 +11,19 @@ import numpy as np
 
 from crossface.faces.face import Face
 from crossface.faces.topology import OVAL, POINTS, SHAPE
+from crossface.faces.tracking.flow import Flow
+from crossface.faces.tracking.rigid import rigid_fit
+from crossface.geometry.affine import apply
 from crossface.geometry.resampling import footprint
 
 _SIDE, _SPAN = 112, 1.4  # of the crop that flow is measured on: pixels, and face heights
-_FLOW = {"winSize": (15, 15), "maxLevel": 2, "criteria": (3, 8, 0.03)}
-_LEAST_SCATTER = 0.15  # crop pixels; residuals below this are never taken for outliers
-_STRAY = 1.2  # crop pixels by which a point leaves the rigid motion when it blinks or speaks
-_STIFFNESS = np.diag([1e-9, 1e-4, 1e-4, 0.02])  # the last keeps noise from passing for a turn
 _BACKWARDS = cv2.WARP_INVERSE_MAP | cv2.INTER_LINEAR
 _INNER = np.s_[_SIDE // 4 : 3 * _SIDE // 4, _SIDE // 4 : 3 * _SIDE // 4]
-# Each quarter's share in the whole, and in the upper, lower, left and right half.
-_PARTS = np.array([[1, 2, 0, 2, 0], [1, 2, 0, 0, 2], [1, 0, 2, 2, 0], [1, 0, 2, 0, 2]]) / 4
+_FROM_INNER = np.array([[1, 0, _SIDE // 4], [0, 1, _SIDE // 4], [0, 0, 1]])
+_IS_FIRST = np.indices((_SIDE // 2,) * 2).reshape(2, -1) < _SIDE // 4
+# Each inner pixel's share in the whole, and in the upper, left, lower and right half.
+_PARTS = np.vstack([np.ones(_IS_FIRST.shape[1]), 2 * _IS_FIRST, 2 * ~_IS_FIRST]).astype(np.float32)
+_PARTS /= _PARTS.shape[1]
 
 
 def _spread(count: int) -> np.ndarray:
@@ -53,38 +55,54 @@ class KeyFrame:
         self.face = face
         self._to_crop = np.vstack([face.frame.matrix(_SIDE, _SPAN), (0, 0, 1)])
         self._to_image = np.linalg.inv(self._to_crop)
-        self._crop = _crop(pixels, self._to_image)
-        self._detail = _detail(self._crop)
-        points = np.vstack([face.mesh, face.irises])
-        self._flat = cv2.transform(points[None, :, :2], self._to_crop[:2])[0]
-        self._depth, self._anchors = points[:, 2], self._flat[_ANCHORS].astype(np.float32)
+        crop, points = _crop(pixels, self._to_image), np.vstack([face.mesh, face.irises])
+        anchors = apply(self._to_crop[:2], points[_ANCHORS, :2])
+        self._flow, self._weights = Flow(_detail(crop), anchors), _texture(crop, anchors)
+        self._likeness = _Likeness(crop[_INNER])
         # Seen from afar, a rigid turn moves each point linearly in its x, y and depth.
-        places = (points - points[_ANCHORS].mean(0)) / face.size
-        self._basis = np.column_stack([np.ones(len(points)), places])
-        self._fit_affine = np.linalg.pinv(np.column_stack([self._anchors, np.ones(len(_ANCHORS))]))
-        corners = cv2.blur(cv2.cornerMinEigenVal(self._crop, 3), (11, 11))
-        columns, rows = self._anchors.round().astype(int).clip(0, _SIDE - 1).T
-        texture = np.maximum(corners[rows, columns], 1e-9)
-        self._weights = texture / (texture + np.median(texture))
+        middle = points[_ANCHORS].mean(0)
+        self._basis = np.column_stack([np.ones(len(points)), (points - middle) / face.size])
+        self._anchors = self._basis[_ANCHORS]
+        still = np.vstack([middle, face.size * np.eye(3)])  # the coefficients that give `points`
+        self._still = np.column_stack([still[:, :2], (1, 0, 0, 0)]) @ self._to_crop.T
+        self._depth = still[:, 2]
+        self._to_affine = np.linalg.pinv(self._anchors @ self._still) @ self._anchors
 
     def motion(self, pixels: np.ndarray, guess: np.ndarray) -> Motion:
         """Where the face is now, given a rough map from the key frame."""
         to_image = guess @ self._to_image
-        crop = _crop(pixels, to_image)
-        ends, found, _ = cv2.calcOpticalFlowPyrLK(
-            self._detail, _detail(crop), self._anchors, None, **_FLOW
-        )
-        weights = self._weights * found[:, 0] + 1e-6
-        coefficients, squares = _rigid_fit(self._basis[_ANCHORS], ends - self._anchors, weights)
-        strays = 1 - weights @ (squares < _STRAY**2) / self._weights.sum()
-        flat = self._flat + self._basis @ coefficients
-        affine = (self._fit_affine @ flat[_ANCHORS]).T
-        back = cv2.warpAffine(crop, affine, (_SIDE, _SIDE), flags=_BACKWARDS)
+        crop, placed = _crop(pixels, to_image), self._still.copy()
+        change, strays = rigid_fit(self._anchors, *self._flow.into(_detail(crop)), self._weights)
+        placed[:, :2] += change
+        affine = (self._to_affine @ placed[:, :2]).T
+        back = cv2.warpAffine(crop, affine @ _FROM_INNER, (_SIDE // 2,) * 2, flags=_BACKWARDS)
         similarity = to_image @ _nearest_similarity(affine) @ self._to_crop
-        points = np.empty((len(flat), 3))
-        points[:, :2] = cv2.transform(flat[None], to_image[:2])[0]
-        points[:, 2] = self._depth * math.hypot(*similarity[0, :2])
-        return Motion(points, similarity, float(strays), *_correlations(back, self._crop))
+        placed = placed @ to_image.T
+        placed[:, 2] = self._depth * math.hypot(similarity[0, 0], similarity[0, 1])
+        return Motion(self._basis @ placed, similarity, strays, *self._likeness(back))
+
+
+class _Likeness:
+    """The correlation with one picture of a face: as a whole, and in the best of four halves."""
+
+    def __init__(self, face: np.ndarray) -> None:
+        centred = face.ravel() - (_PARTS @ face.ravel())[:, None]
+        deviation = np.sqrt((_PARTS * centred**2).sum(1, keepdims=True) + 1e-9)
+        self._filters = _PARTS * centred / deviation
+
+    def __call__(self, face: np.ndarray) -> tuple[float, float]:
+        levels = np.subtract(face.ravel(), 128, dtype=np.float32)
+        variance = _PARTS @ (levels * levels) - (_PARTS @ levels) ** 2
+        whole, *halves = (self._filters @ levels / np.sqrt(np.maximum(variance, 1e-3))).tolist()
+        return whole, max(halves)
+
+
+def _texture(crop: np.ndarray, anchors: np.ndarray) -> np.ndarray:
+    """How well each anchor can be followed, from 0 to 1."""
+    corners = cv2.blur(cv2.cornerMinEigenVal(crop, 3), (11, 11))
+    columns, rows = anchors.round().astype(int).clip(0, _SIDE - 1).T
+    texture = np.maximum(corners[rows, columns], 1e-9)
+    return texture / (texture + np.median(texture))
 
 
 def _crop(pixels: np.ndarray, to_image: np.ndarray) -> np.ndarray:
@@ -104,31 +122,6 @@ def _crop(pixels: np.ndarray, to_image: np.ndarray) -> np.ndarray:
 def _detail(crop: np.ndarray) -> np.ndarray:
     """Without the broad shading, or a nose that cools would pass for one that moves."""
     return cv2.addWeighted(crop, 3, cv2.blur(crop, (7, 7)), -3, 128)
-
-
-def _correlations(one: np.ndarray, other: np.ndarray) -> tuple[float, float]:
-    """Of two crops' faces: as a whole, and in the best of the four halves."""
-    a, b = one[_INNER].astype(np.float32) - 128, other[_INNER].astype(np.float32) - 128
-    moments = cv2.resize(
-        np.vstack([a, b, a * a, b * b, a * b]), (2, 10), interpolation=cv2.INTER_AREA
-    )
-    a, b, aa, bb, ab = moments.reshape(5, 4) @ _PARTS
-    whole, *halves = (ab - a * b) / np.sqrt(np.maximum((aa - a * a) * (bb - b * b), 1e-9))
-    return float(whole), float(max(halves))
-
-
-def _rigid_fit(
-    basis: np.ndarray, flow: np.ndarray, weights: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """Least squares, reweighted by Cauchy's loss: the coefficients, and the squared residuals."""
-    middle = len(flow) // 2
-    squares = (flow - np.sort(flow, axis=0)[middle]) ** 2 @ (1.0, 1.0)
-    for _ in range(2):
-        scatter = 4 * max(np.sort(squares)[middle], _LEAST_SCATTER**2)
-        weighted = basis.T * (weights / (1 + squares / scatter))
-        coefficients = cv2.solve(weighted @ basis + _STIFFNESS, weighted @ flow)[1]
-        squares = (flow - basis @ coefficients) ** 2 @ (1.0, 1.0)
-    return coefficients, squares
 
 
 def _nearest_similarity(affine: np.ndarray) -> np.ndarray:
