@@ -61,8 +61,8 @@ def geometry(
     labels: _Labels = None,
     limit: _Limit = None,
     only: Annotated[
-        Literal["detector", "mesh", "refiner"] | None,
-        Option(help="Train this part alone; mesh includes the detector."),
+        Literal["detector", "mesh", "refiner", "light"] | None,
+        Option(help="Train this part alone; mesh includes the detector, and light is for speed."),
     ] = None,
     backgrounds: Annotated[
         Path | None,
@@ -192,7 +192,8 @@ def _train(context: Context, **where: Any) -> None:
     from crossface.training.runs import recorded_options, run
 
     recorded = recorded_options(out) if given["resume"] and not given["preset"] else None
-    usual = "bundled" if given["scratch"] else "fine-tune"
+    usual = "light" if given.get("only") == "light" else "fine-tune"
+    usual = "bundled" if given["scratch"] else usual
     settings = recorded or preset_options(kind, given["preset"] or usual)
     names = "steps", "minutes", "batch", "rate", "seed", "texture_prior", "only"
     settings = settings.changed(

@@ -1,8 +1,8 @@
 """What is known about one face."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -40,6 +40,12 @@ class Face:
     def frame(self) -> Frame:
         """The head's centre, height and roll."""
         return Frame.of(self.mesh)
+
+    def changed(self, **changes: Any) -> Self:
+        """With other values for all but its mesh, so that its `frame` need not be fitted again."""
+        face = replace(self, **changes)
+        vars(face)["frame"] = self.frame
+        return face
 
     @property
     def size(self) -> float:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from functools import partial
 from numbers import Real
-from typing import Any, TypedDict, Unpack
+from typing import TypedDict, Unpack
 
 from numpy.typing import ArrayLike
 
@@ -12,10 +12,10 @@ from crossface.faces import hints
 from crossface.faces.face import Face
 from crossface.faces.frame import Frame
 from crossface.faces.mesh import fit_mesh
+from crossface.faces.model import FaceModel
 from crossface.faces.refiner import refined
 from crossface.faces.search import Search
 from crossface.io.images import Image, Source, load
-from crossface.runtime.batching import Network
 from crossface.runtime.models import Models, ModelSource
 
 
@@ -77,7 +77,7 @@ def find_faces(
     fit = partial(refit, image, models, refine=False, precise=precise)
     find = partial(search, image, models, refine=False, precise=precise)
     face = hints.face_under(frame, points, image.name, fit, find)
-    face = _refined(image, models, face) if refine else face
+    face = _refined(image, FaceModel.of(models), face) if refine else face
     return [face if points is None else hints.through(face, points)]
 
 
@@ -108,9 +108,9 @@ def search(
     precise: bool = False,
 ) -> list[Face]:
     """The faces other than the `known` ones, largest first. No mesh is fitted to those again."""
-    detector, mesher = _network(models, "detector"), _network(models, "mesher")
-    faces = Search(detector, mesher, image.heat, precise).faces(known, smallest)
-    faces = [_refined(image, models, face) if refine else face for face in faces]
+    model = FaceModel.of(models)
+    faces = Search(model, image.heat, precise).faces(known, smallest)
+    faces = [_refined(image, model, face) if refine else face for face in faces]
     return sorted(faces, key=lambda face: -face.size)
 
 
@@ -118,24 +118,10 @@ def refit(
     image: Image, models: Models, frame: Frame, *, refine: bool = True, precise: bool = False
 ) -> Face:
     """The face in or near a frame, with no search. A low `score` says that none is there."""
-    face = fit_mesh(_network(models, "mesher"), image.heat, frame, precise=precise)
-    return _refined(image, models, face) if refine else face
+    model = FaceModel.of(models)
+    face = fit_mesh(model, image.heat, frame, precise=precise)
+    return _refined(image, model, face) if refine else face
 
 
-def _refined(image: Image, models: Models, face: Face) -> Face:
-    if not models.has("geometry", "refiner"):
-        return face
-    return refined(_network(models, "refiner"), image.heat, face)
-
-
-def _network(models: Models, name: str) -> Network:
-    return models.network("geometry", name, _BUILD[name])
-
-
-def _module(name: str) -> Any:
-    from crossface.faces import networks  # only CUDA needs torch
-
-    return getattr(networks, name.title())()
-
-
-_BUILD = {name: partial(_module, name) for name in ("detector", "mesher", "refiner")}
+def _refined(image: Image, model: FaceModel, face: Face) -> Face:
+    return refined(model.refiner, image.heat, face) if model.refiner else face

@@ -4,17 +4,20 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+import cv2
 import numpy as np
 
 from crossface.faces.detector import CLOSE_SIZE, SURE_SIZE, Proposal, look_closer, propose, pyramid
 from crossface.faces.face import Face
 from crossface.faces.frame import Frame, same_crop, same_head
 from crossface.faces.mesh import fit_mesh
-from crossface.runtime.batching import Network
+from crossface.faces.model import FaceModel
+from crossface.io.threads import ahead
 
 _FINEST = 0.5  # the scale at which a face of 16 px is just above the detector's smallest
 _LEAST_SIZE = 12  # pixels; below this a button makes as good a face as any
 _FEW_PLACES = 200  # faces that would tile the image; a smaller face needs more evidence
+_WORTH_A_LOOK = 0.2  # the light detector's probability
 _WORTH_A_MESH, _WORTH_RETRIES = 0.15, 1.5  # the detector's odds, after its closer look
 _UNLIKELY, _POSSIBLE, _CLEAR = 0.3, 0.45, 0.7  # its probabilities there
 _ACCEPT = 0.6
@@ -27,8 +30,8 @@ _QUARTER = math.pi / 2
 class Search:
     """The detector proposes heads on a pyramid, and the mesh network confirms each."""
 
-    def __init__(self, detector: Network, mesher: Network, grey: np.ndarray, precise: bool) -> None:
-        self._detector, self._mesher, self._grey, self._precise = detector, mesher, grey, precise
+    def __init__(self, model: FaceModel, grey: np.ndarray, precise: bool) -> None:
+        self._model, self._grey, self._precise = model, grey, precise
         self._levels = pyramid(grey, _FINEST)
 
     def faces(self, known: Sequence[Face], smallest: float) -> list[Face]:
@@ -44,11 +47,11 @@ class Search:
     def _scan(self, known: Sequence[Face], smallest: float, turns: int) -> list[Face]:
         """`known`, then what the detector adds with the pyramid turned by some quarter turns."""
         sure, doubtful = list(known), list[Face]()
-        for level in self._levels:
-            turned = np.rot90(level, turns)
-            for proposal in propose(self._detector, turned):
-                frame = proposal.frame.turned(turned.shape, -turns)
-                frame = frame.resized(level.shape, self._grey.shape)
+        proposed = (self._proposals(level, turns) for level in self._levels)
+        if not smallest and self._model.is_on_cpu and cv2.getNumThreads() > 1:
+            proposed = ahead(proposed)  # the finest level takes as long as a large face does
+        for level, frames in zip(self._levels, proposed, strict=True):
+            for frame in frames:
                 face = self._examined(frame, sure) if _is_new(frame, sure) else None
                 if face and _is_new(face.frame, sure):
                     (sure if face.score > _SURE else doubtful).append(face)
@@ -58,6 +61,16 @@ class Search:
         for face in sorted(doubtful, key=lambda face: -face.score):
             sure += [face] if _is_new(face.frame, sure) else []
         return sure
+
+    def _proposals(self, level: np.ndarray, turns: int) -> list[Frame]:
+        turned, light = np.rot90(level, turns), self._model.light_detector
+        found = (
+            propose(light, turned, least=_WORTH_A_LOOK)
+            if light
+            else propose(self._model.detector, turned)
+        )
+        upright = (proposal.frame.turned(turned.shape, -turns) for proposal in found)
+        return [frame.resized(level.shape, self._grey.shape) for frame in upright]
 
     def _examined(self, first: Frame, sure: list[Face]) -> Face | None:
         """The face at a proposal. The detector's cheap looks save the mesh network's dear ones."""
@@ -77,7 +90,7 @@ class Search:
         enough = CLOSE_SIZE / frame.size * len(whole)
         grey = next((level for level in self._levels if len(level) > enough), whole)
         frame = frame.resized(whole.shape, grey.shape)
-        probability, seen = look_closer(self._detector, grey, frame)
+        probability, seen = look_closer(self._model.detector, grey, frame)
         return Proposal(probability, seen.resized(grey.shape, whole.shape))
 
     def _best_look(self, frame: Frame) -> Proposal:
@@ -90,14 +103,14 @@ class Search:
     def _confirmed(self, first: Frame, closer: Proposal) -> Face | None:
         """The face, if the two networks together believe in it."""
         for frame in self._starts(first, closer):
-            face = fit_mesh(self._mesher, self._grey, frame, precise=self._precise)
+            face = fit_mesh(self._model, self._grey, frame, precise=self._precise)
             agreed = math.sqrt(_odds(face.score) * _odds(closer.probability))
             score = agreed / (agreed + self._chances(face.frame))
             if score < _ACCEPT or face.score < 0.5 or face.size < _LEAST_SIZE:
                 continue
             # In a collar or a bush, the two networks seldom see the same face.
             if score > _SURE or self._look(face.frame).probability > _SEEN_AGAIN:
-                return replace(face, score=score)
+                return face.changed(score=score)
         return None
 
     def _starts(self, first: Frame, closer: Proposal) -> Iterator[Frame]:
@@ -122,7 +135,7 @@ class Search:
         if not (height >= SURE_SIZE and 0.6 < width / height < 1.4):
             return []
         frame = Frame(width / 2, 0.45 * height, height, 0)
-        face = fit_mesh(self._mesher, self._grey, frame, precise=self._precise)
+        face = fit_mesh(self._model, self._grey, frame, precise=self._precise)
         sure = face.score > 0.98 and face.relative_uncertainty < _TIGHT_UNCERTAINTY
         return [face] if sure and face.size > 0.7 * height else []
 

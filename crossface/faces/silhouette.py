@@ -1,5 +1,6 @@
 """The outline of the head, from the network's person mask and the mesh."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import cv2
@@ -17,14 +18,20 @@ _JAW_ANGLES = [58, 288]
 class PersonMask:
     """Logits of "this is the person" on a small grid around one head."""
 
-    logits: np.ndarray
+    draw: Callable[[], np.ndarray]  # which may run a network, the first time
     matrix: np.ndarray  # from the image to the grid
     image_shape: tuple[int, ...]
+
+    @property
+    def logits(self) -> np.ndarray:
+        return self.draw()
 
     def is_cut_off(self) -> bool:
         """Whether the head runs off the top or the sides of the grid while still in the image."""
         edge = self.logits > 0
         edge[1:, 1:-1] = edge[len(edge) // 2 :] = False
+        if np.count_nonzero(edge) <= len(edge) // 6:
+            return False
         places = moved(np.argwhere(edge)[:, ::-1], cv2.invertAffineTransform(self.matrix))
         inside = ((places > 0) & (places < self.image_shape[1::-1])).all(1)
         return bool(inside.sum() > len(edge) // 6)

@@ -6,15 +6,15 @@ from collections.abc import Callable, Sequence
 import cv2
 import numpy as np
 
+from crossface.runtime.threads import keep_freed_memory
+
 Plane = np.ndarray
 LEVEL = 1 / 255  # one step of an 8-bit image
 _COARSE = 200  # pixels; the coarse grid's shorter side is below this
 _WIDEST_KERNEL = 3.0  # a sigma in pixels, past which blurring a smaller copy is quicker
 _CACHED = 30_000  # pixels
 
-# Once glibc has freed a block this large, it reuses smaller ones. Until then it hands each plane
-# back to the kernel, and faulting it in again costs as much as the arithmetic.
-np.empty(30 << 20, np.uint8)
+keep_freed_memory()  # or faulting each plane in would cost as much as its arithmetic
 
 
 def by_rows(formula: Callable[..., Plane], *planes: Plane, into: Plane) -> Plane:

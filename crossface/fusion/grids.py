@@ -84,10 +84,12 @@ class Grid:
 
 def _faded(photo: np.ndarray, small: Plane, seen: Plane) -> np.ndarray:
     """The photo, passing into its smooth continuation as it ends."""
-    beyond = continued(small, seen)
-    beyond = quantised(beyond, 8) if photo.dtype == np.uint8 else beyond
-    kept = resized(seen, photo)
-    return cv2.blendLinear(photo, resized(beyond, photo), kept, 1 - kept)
+    kept = cv2.merge([seen] * 3) if photo.ndim == 3 else seen
+    beyond, white = continued(small, seen) * (1 - kept), 1
+    if photo.dtype == np.uint8:
+        kept, beyond, white = quantised(kept, 8), quantised(beyond, 8), 255
+    faded = cv2.multiply(photo, resized(kept, photo), scale=1 / white)
+    return cv2.add(faded, resized(beyond, photo), faded)
 
 
 def _mended(heat: Plane, valid: np.ndarray | None) -> tuple[Plane, np.ndarray | None]:

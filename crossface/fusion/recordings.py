@@ -21,7 +21,7 @@ from crossface.fusion.pipeline import check_aligned, meshes_of, result
 from crossface.fusion.thermogram import fixed_scale, scale_for
 from crossface.io.images import Image, Reading
 from crossface.io.recordings import USUAL_RATE, FrameSource, Recording, frames, in_step
-from crossface.io.recordings.threads import in_order
+from crossface.io.threads import in_order
 from crossface.registration import Follower, Registration, finder
 from crossface.runtime.models import Models, ModelSource
 

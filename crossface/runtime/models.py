@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 from crossface.errors import UsageError
 from crossface.runtime.batching import Network
-from crossface.runtime.networks import has_network, load_network
+from crossface.runtime.networks import held_networks, load_network
 from crossface.runtime.weights import Location, kinds_in
 
 Kind = Literal["geometry", "alignment", "synthesis"]
@@ -61,8 +61,9 @@ class Models:
         device = "cpu" if (kind, self.device) == ("geometry", "auto") else self.device
         return load_network(kind, name, build, getattr(self, kind), device)
 
-    def has(self, kind: Kind, name: str) -> bool:
-        return has_network(kind, name, getattr(self, kind))
+    def names(self, kind: Kind) -> set[str]:
+        """The networks that a model's weights hold."""
+        return held_networks(kind, getattr(self, kind))
 
 
 ModelSource = Models | Location | Sequence[str | os.PathLike[str]]

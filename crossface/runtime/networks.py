@@ -70,8 +70,8 @@ def load_network(
     return partial(_gpu_owner, _run_on_gpu, stored, name, build, device)
 
 
-def has_network(kind: str, name: str, path: Location) -> bool:
-    return name in _names(_Stored.at(kind, path))
+def held_networks(kind: str, path: Location) -> set[str]:
+    return _names(_Stored.at(kind, path))
 
 
 @dataclass(frozen=True)
@@ -79,11 +79,13 @@ class _Stored:
     """A weights file as it is now, so that a cache notices when training replaces it."""
 
     kind: str
-    file: Path
+    file: Path | None
     changed: int
 
     @classmethod
     def at(cls, kind: str, path: Location) -> Self:
+        if path is None:  # the bundled ones stay as they are, and this runs for every crop
+            return cls(kind, None, 0)
         file = locate(kind, path)
         return cls(kind, file, file.stat().st_mtime_ns if file.exists() else 0)
 

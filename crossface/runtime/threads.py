@@ -1,8 +1,6 @@
 """The limits that keep processes from oversubscribing the cores, or wasting time on memory."""
 
-import ctypes
 import os
-import sys
 
 
 def cores() -> int:
@@ -33,7 +31,7 @@ def limit_threads(count: int) -> None:
 
 
 def keep_freed_memory() -> None:
-    """glibc returns each image's buffers to the kernel, and faulting them back in is slow."""
-    if sys.platform == "linux" and (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):
-        mallopt(-1, 128 << 20)  # M_TRIM_THRESHOLD
-        mallopt(-3, 16 << 20)  # M_MMAP_THRESHOLD
+    """glibc returns each image's buffers to the kernel, until it has freed a larger block."""
+    import numpy as np
+
+    np.empty(31 << 20, np.uint8)

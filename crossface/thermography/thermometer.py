@@ -20,7 +20,7 @@ from crossface.faces.spectra import Settled, settle_heat
 from crossface.faces.tracking import Tracker
 from crossface.io import images
 from crossface.io.recordings import USUAL_RATE, FrameSource, frames, in_step
-from crossface.io.recordings.threads import ahead
+from crossface.io.threads import ahead
 from crossface.runtime.models import Models, ModelSource
 from crossface.thermography.blackbody import Blackbody
 from crossface.thermography.gauge import Gauge, refuse_counts

@@ -68,7 +68,7 @@ def run(
             refine = not weights or "refiner" in weights.graphs or options.only == "refiner"
             if resume and (out / CHECKPOINT).exists():
                 refine = "refiner" in networks_in(out / CHECKPOINT, kind)
-            task = geometry_task(split, options, process.device, refine=refine)
+            task = geometry_task(split, options, process.device, start, refine=refine)
             if scratch:
                 start_from_imagenet(task.networks["mesher"])
         else:
@@ -80,5 +80,6 @@ def run(
         del split
         if weights:
             for name, network in task.networks.items():
-                restore(network, weights.of(name) or read_weights(kind).of(name))
+                if name in weights.graphs or not name.startswith("light_"):  # which begin pruned
+                    restore(network, weights.of(name) or read_weights(kind).of(name))
         yield from train(task, options, process, out, resume=resume, save_every=save_every)

@@ -24,14 +24,14 @@ def _parser() -> Any:
 
 def network(models: Models, name: Literal["generator", "parser"]) -> Network:
     """A run trains one of the two, so its weights file may lack the other."""
-    if not models.has("synthesis", name):
+    if name not in models.names("synthesis"):
         models = replace(models, synthesis=None)
     return models.network("synthesis", name, _generator if name == "generator" else _parser)
 
 
 def has_texture_prior(models: Models) -> bool:
     """False for the weights of `train synthesis --no-texture-prior`."""
-    if models.synthesis is None or not models.has("synthesis", "generator"):
+    if models.synthesis is None or "generator" not in models.names("synthesis"):
         return True
     file = locate("synthesis", models.synthesis)
     return _has_texture_prior(file, file.stat().st_mtime_ns)

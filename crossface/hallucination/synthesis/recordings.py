@@ -26,7 +26,7 @@ from crossface.hallucination.synthesis.textures import TexturePrior, texture_pri
 from crossface.io.images import Image, Source, load, to_grey
 from crossface.io.images.levels import sample
 from crossface.io.recordings import USUAL_RATE
-from crossface.io.recordings.threads import ahead
+from crossface.io.threads import ahead, in_order
 from crossface.runtime.models import Models, ModelSource
 
 _LONGEST_WAIT, _SHORTEST_WAIT = 0.3, 0.05  # seconds between a person's paintings
@@ -53,6 +53,20 @@ class _Tracked(NamedTuple):
     plane: np.ndarray
     faces: dict[int, Face]
     time: float
+
+
+class _Painted(NamedTuple):
+    image: Image
+    plane: np.ndarray
+    faces: dict[int, Face]
+    heads: list[Head]
+    crop: tuple[np.ndarray, int] | None
+
+
+class _Drawn(NamedTuple):
+    colour: Image
+    matte: Image | None
+    faces: dict[int, Face]
 
 
 class Hallucinator:
@@ -110,11 +124,12 @@ class Hallucinator:
 
     def update(self, frame: Source) -> Image:
         """The next frame as RGB, with its time and the mark of synthesis. A gap stays grey."""
-        return self._coloured(self._tracked(frame))
+        return self._given(self._drawn(self._painted(self._tracked(frame))))
 
     def colour(self, frames: Iterable[Source]) -> Iterator[Image]:
-        """`update` for each frame, faster: the tracker runs a few frames ahead, on a thread."""
-        return map(self._coloured, ahead(map(self._tracked, frames)))
+        """`update` for each frame, faster: its steps work on successive frames, on threads."""
+        painted = map(self._painted, ahead(map(self._tracked, frames)))
+        return map(self._given, in_order(self._drawn, painted, cv2.getNumThreads()))
 
     def _tracked(self, frame: Source) -> _Tracked:
         image, before = load(frame), self._clock
@@ -129,9 +144,8 @@ class Hallucinator:
             self._is_checked = True
         return _Tracked(image, plane, faces, self._clock)
 
-    def _coloured(self, tracked: _Tracked) -> Image:
+    def _painted(self, tracked: _Tracked) -> _Painted:
         image, plane, faces, now = tracked
-        self.faces = faces
         self._people = {n: p for n, p in self._people.items() if now - p.painted < _FORGOTTEN}
         shown, crop = sorted(faces, key=lambda number: faces[number].size), None
         if self._crop and faces:
@@ -139,17 +153,26 @@ class Hallucinator:
             shown, crop = [self._cropped], crop_matrix(faces[self._cropped].mesh, self._crop)
         elif self._blank:
             plane = np.zeros((self._blank, self._blank), np.uint8)
-        pixels = composite(
-            plane, [self._head(n, plane, now) for n in shown], crop, self._wants_matte
+        return _Painted(
+            image, plane, faces, [self._head(n, faces, plane, now) for n in shown], crop
         )
-        result = partial(Image, name=image.name, time=image.time, synthesised=True)
-        if self._wants_matte:
-            self.matte = result(cv2.extractChannel(pixels, 3))
-            pixels = cv2.cvtColor(pixels, cv2.COLOR_RGBA2RGB)
-        return result(pixels)
 
-    def _head(self, number: int, plane: np.ndarray, now: float) -> Head:
-        face, person = self.faces[number], self._people.get(number)
+    def _drawn(self, painted: _Painted) -> _Drawn:
+        """The one step that needs no earlier frame."""
+        image, plane, faces, heads, crop = painted
+        pixels = composite(plane, heads, crop, self._wants_matte)
+        result = partial(Image, name=image.name, time=image.time, synthesised=True)
+        if not self._wants_matte:
+            return _Drawn(result(pixels), None, faces)
+        colour, matte = cv2.cvtColor(pixels, cv2.COLOR_RGBA2RGB), cv2.extractChannel(pixels, 3)
+        return _Drawn(result(colour), result(matte), faces)
+
+    def _given(self, drawn: _Drawn) -> Image:
+        colour, self.matte, self.faces = drawn
+        return colour
+
+    def _head(self, number: int, faces: dict[int, Face], plane: np.ndarray, now: float) -> Head:
+        face, person = faces[number], self._people.get(number)
         square = unit_cut(plane, compose(TO_FACE, bust_matrix(face)), FACE_SIDE)
         level = face_level(square)
         nir = cv2.blur(square[_FEATURES], (3, 3)) / level
@@ -161,7 +184,7 @@ class Hallucinator:
             if change < _NEW_VIEW:
                 kept, parsed = person.painting, person.parsed
         prior = person.prior if person else self._prior(self._seed + number - 1)
-        others = [other for other in self.faces.values() if other is not face]
+        others = [other for other in faces.values() if other is not face]
         seen = self._looked_at(face, plane) if person else face
         painting, _ = paint(plane, seen, others, prior, self._models, kept)
         painting = painting.after(person.painting) if person else painting

@@ -16,7 +16,7 @@ from crossface.io.folders import RECORDING_SUFFIXES, find_images
 from crossface.io.images import Image, Source, flir_frames, flir_length, is_stack, load
 from crossface.io.recordings import stacks
 from crossface.io.recordings.recording import Recording
-from crossface.io.recordings.threads import ahead
+from crossface.io.threads import ahead
 
 FrameSource = Source | Iterable[Source]
 

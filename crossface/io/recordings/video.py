@@ -14,14 +14,15 @@ import numpy as np
 from av.video.reformatter import VideoReformatter
 
 from crossface.errors import CutOffError, InputError, OutputError
-from crossface.io.images import Image, from_array, marks
+from crossface.io.images import Image, from_array, marks, to_rgb8
 from crossface.io.images.arrays import check_size
 from crossface.io.recordings.recording import Recording
 
 _TICK = Fraction(1, 120_000)  # divides the frame times of 24, 25, 30, 29.97, 50 and 60 a second
-_H264 = {"preset": "superfast", "crf": "17"}
+# The quickest search, with the tools that keep files small and free of blocks.
+_H264 = {"preset": "ultrafast", "crf": "17", "x264-params": "cabac=1:deblock=0,0:8x8dct=1"}
 _ENCODER_THREADS = 4  # fixed, since the bytes written depend on it
-_BT601, _LIMITED_RANGE = 6, 1  # what FFmpeg converts RGB to; untagged, players guess by size
+_BT601, _LIMITED_RANGE = 6, 1  # what OpenCV converts RGB to; untagged, players guess by size
 _TURNS = {90: cv2.ROTATE_90_COUNTERCLOCKWISE, 180: cv2.ROTATE_180, 270: cv2.ROTATE_90_CLOCKWISE}
 
 
@@ -137,8 +138,7 @@ def video_writer(path: Path, first: Image, rate: float) -> Iterator[Callable[[Im
         raise OutputError(
             f"cannot write {path}: {first.pixels.dtype} data would be lost; name it .tiff"
         )
-    layouts = ("gray16le", "rgb48le") if is_deep else ("gray", "rgb24")
-    layout = layouts[first.pixels.ndim - 2]
+    layout = ("gray16le", "rgb48le")[first.pixels.ndim - 2] if is_deep else "yuv420p"
     below, beside = (0, 0) if is_deep else (side % 2 for side in first.shape)  # as H.264 needs
     try:
         with av.open(f"file:{path}", "w", container_options={"fflags": "+bitexact"}) as container:
@@ -151,7 +151,7 @@ def video_writer(path: Path, first: Image, rate: float) -> Iterator[Callable[[Im
             )
             codec = stream.codec_context
             codec.height, codec.width = first.shape[0] + below, first.shape[1] + beside
-            codec.pix_fmt = layout.replace("rgb48", "gbrp16") if is_deep else "yuv420p"
+            codec.pix_fmt = layout.replace("rgb48", "gbrp16")
             stream.time_base = codec.time_base = _TICK
             codec.thread_count, codec.thread_type, codec.max_b_frames = _ENCODER_THREADS, "FRAME", 0
             if not is_deep:
@@ -168,9 +168,7 @@ def video_writer(path: Path, first: Image, rate: float) -> Iterator[Callable[[Im
                 pixels = image.pixels
                 if below or beside:
                     pixels = cv2.copyMakeBorder(pixels, 0, below, 0, beside, cv2.BORDER_REPLICATE)
-                if layout == "gray":  # FFmpeg would take grey for full-range luma
-                    pixels = cv2.cvtColor(pixels, cv2.COLOR_GRAY2RGB)
-                frame = av.VideoFrame.from_ndarray(pixels, layout if is_deep else "rgb24")
+                frame = av.VideoFrame.from_ndarray(pixels if is_deep else _yuv(pixels), layout)
                 tick = (-step if last is None else last) + step
                 if image.time is not None:
                     tick = max(round(image.time / _TICK), tick - step + 1)
@@ -181,3 +179,8 @@ def video_writer(path: Path, first: Image, rate: float) -> Iterator[Callable[[Im
             mux(None)
     except av.FFmpegError as error:
         raise OutputError(f"cannot write {path}: {error.strerror}") from error
+
+
+def _yuv(pixels: np.ndarray) -> np.ndarray:
+    """The three planes of H.264, which OpenCV makes several times as fast as FFmpeg."""
+    return cv2.cvtColor(to_rgb8(pixels), cv2.COLOR_RGB2YUV_I420)

@@ -12,7 +12,7 @@ from crossface.io.atomic import atomic
 from crossface.io.images import Image, load, size_of
 from crossface.io.recordings import stacks
 from crossface.io.recordings.recording import USUAL_RATE, Recording
-from crossface.io.recordings.threads import in_order
+from crossface.io.threads import in_order
 
 VIDEO_SUFFIXES = (".mp4", ".m4v", ".mov", ".mkv")
 

@@ -22,7 +22,7 @@ class Options:
     adversarial: float = 0.002  # at 0.01 the generator begins to draw blotches of colour
     variation: float = 0.0
     texture_prior: bool = True
-    only: str | None = None  # "detector", "mesh" or "refiner": the part of the model that learns
+    only: str | None = None  # the part of the model that learns
     backgrounds: str | None = None  # a folder of faceless pictures, for the geometry's scenes
 
     def changed(self, **changes: Any) -> Self:
@@ -41,6 +41,7 @@ PRESETS: dict[str, dict[str, Options]] = {
         "alignment": Options(steps=4000, batch=24, rate=1e-3, adversarial=0.01),
         "synthesis": Options(steps=12_000, batch=32, rate=1e-3, adversarial=0),
     },
+    "light": {"geometry": Options(steps=15_000, batch=32, rate=2e-3)},
     "paper": {
         "alignment": Options(100_000, batch=64, decay=False, identity=50, adversarial=1.5),
         "synthesis": Options(

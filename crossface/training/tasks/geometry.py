@@ -1,46 +1,70 @@
-"""The geometry model as one task: the detector and the mesh network, and the refiner."""
+"""The geometry model as one task: the detector and the mesh network, or another of its parts."""
 
 from pathlib import Path
+from typing import TypeVar
 
 import torch
-from torch import nn
 
 from crossface.errors import UsageError
 from crossface.faces.frame import HEAD_SIDE
-from crossface.faces.networks import Detector, Mesher, Refiner
+from crossface.faces.networks import NETWORKS
+from crossface.runtime.modules import restore
+from crossface.runtime.networks import load_network
+from crossface.runtime.weights import Location, read_weights
 from crossface.training.data.corpus import Corpus
 from crossface.training.data.sources import Split
+from crossface.training.distillation.tasks import (
+    ClearScenes,
+    DetectorDistillation,
+    Distillation,
+    MeshDistillation,
+)
 from crossface.training.engine.options import Options
 from crossface.training.engine.task import Task, Together
 from crossface.training.simulation.jaw import with_open_mouths
 from crossface.training.simulation.scenes import SceneRenderer
 from crossface.training.tasks.detector import DETECTOR_SIDE, DetectorTask
 from crossface.training.tasks.mesh import CORPUS_SIDE, MeshTask
+from crossface.training.tasks.points import PointTask
 from crossface.training.tasks.refiner import RefinerTask
 
+Scenes = TypeVar("Scenes", bound=PointTask)
 
-def geometry_task(split: Split, options: Options, device: torch.device, *, refine: bool) -> Task:
-    networks: dict[str, nn.Module] = {"detector": Detector(), "mesher": Mesher()}
+
+def geometry_task(
+    split: Split, options: Options, device: torch.device, start: Location, *, refine: bool
+) -> Task:
+    """Only a run that makes light networks keeps any, since they would outlive their teachers."""
+    networks = {name: NETWORKS[name]() for name in ["detector", "mesher", *["refiner"] * refine]}
     # Real NIR and thermal images must reach the networks as they are.
     simulate = sum(subject.is_colour for subject in split[0]) > 0.9 * len(split[0])
     if simulate:
         split = with_open_mouths(split[0]), split[1]
     photos = Path(options.backgrounds) if options.backgrounds else None
-    renderer, tasks = (
-        SceneRenderer(device, min(3000, options.steps * options.batch), photos),
-        list[Task](),
-    )
+    draws, tasks = options.steps * options.batch, list[Task]()
+    renderer = SceneRenderer(device, min(3000, draws), photos)
+
+    def scenes(task: type[Scenes], side: int) -> Scenes:
+        corpus, held_out = (Corpus(subjects, side, device) for subjects in split)
+        return task(corpus, held_out, renderer, simulate=simulate)
+
     if options.only == "detector":
-        corpus, held_out = (Corpus(subjects, DETECTOR_SIDE, device) for subjects in split)
-        tasks.append(DetectorTask(corpus, held_out, renderer, simulate=simulate))
+        tasks.append(scenes(DetectorTask, DETECTOR_SIDE))
     if options.only in {None, "mesh"}:
-        corpus, held_out = (Corpus(subjects, CORPUS_SIDE, device) for subjects in split)
-        tasks.append(MeshTask(corpus, held_out, renderer, simulate=simulate))
-    if refine:
-        networks["refiner"] = Refiner()
+        tasks.append(scenes(MeshTask, CORPUS_SIDE))
     if refine and options.only in {None, "refiner"}:
-        corpus, held_out = (Corpus(subjects, HEAD_SIDE, device) for subjects in split)
-        tasks.append(RefinerTask(corpus, held_out, renderer, simulate=simulate))
+        tasks.append(scenes(RefinerTask, HEAD_SIDE))
+    if options.only == "light":
+        weights = read_weights("geometry", start)
+        pupils: tuple[tuple[str, type[Distillation], PointTask], ...] = (
+            ("detector", DetectorDistillation, scenes(DetectorTask, DETECTOR_SIDE)),
+            ("mesher", MeshDistillation, scenes(ClearScenes, CORPUS_SIDE)),
+        )
+        for name, distillation, source in pupils:
+            teacher = load_network("geometry", name, NETWORKS[name], start, str(device))
+            tasks.append(task := distillation(source, teacher, draws))
+            networks[task.name] = NETWORKS[task.name]()
+            task.start(restore(networks[name], weights.of(name)), networks[task.name])
     if not tasks:
         raise UsageError("this run has no refiner to go on with; drop --only, or pass --overwrite")
     return Together(networks, tasks)
