@@ -17,7 +17,7 @@ from crossface.io.threads import ahead
 _FINEST = 0.5  # the scale at which a face of 16 px is just above the detector's smallest
 _LEAST_SIZE = 12  # pixels; below this a button makes as good a face as any
 _FEW_PLACES = 200  # faces that would tile the image; a smaller face needs more evidence
-_WORTH_A_LOOK = 0.2  # the light detector's probability
+_WORTH_A_LOOK = 0.15  # the light detector's probability
 _WORTH_A_MESH, _WORTH_RETRIES = 0.15, 1.5  # the detector's odds, after its closer look
 _UNLIKELY, _POSSIBLE, _CLEAR = 0.3, 0.45, 0.7  # its probabilities there
 _ACCEPT = 0.6

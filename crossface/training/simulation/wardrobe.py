@@ -10,7 +10,7 @@ from typing import Self
 import torch
 from torch import Tensor
 
-from crossface.training.simulation.fields import Sampler, blur, mean, ramp, sample
+from crossface.training.simulation.fields import Sampler, blur, mean, ramp, sample, spread
 
 OTHER, SKIN, HAIR = range(3)
 
@@ -62,9 +62,9 @@ def _cloth(draw: Sampler, across: Tensor, along: Tensor, prints: Tensor) -> Tens
     level = torch.lerp(draw.normal(0.1, 0.2), draw(-1.6, 0), draw.chance(0.25))
     across = across + draw(0, 0.06) * draw.clouds(7)
     folds = _grain(across * draw(0.4, 1.3), along, 20, 4).abs().clamp(max=0.7) - 0.5
-    ribs = torch.sin(torch.lerp(draw.x, across, draw(0, 1)) * draw(50, 190))
+    ribs = torch.sin(torch.lerp(draw.x, across, draw(0, 1) ** 2) * draw(70, 200))
     weave = blur(torch.randn_like(folds), 0.004) * draw.chance(0.4)
-    pattern = 0.1 * draw.chance(0.3) * ribs + 0.2 * weave + draw.chance(0.2) * 2 * (prints - 0.5)
+    pattern = 0.09 * draw.chance(0.4) * ribs + 0.2 * weave + draw.chance(0.2) * 2 * (prints - 0.5)
     shading = (0.04 + 0.5 * draw(0, 1) ** 2) * folds + draw(0, 0.1) * draw.clouds(6)
     crumpled = _creases(draw, across, along) * draw(0, 0.45) * draw.chance(0.4)
     return level + shading + crumpled + pattern * draw(0, 1)
@@ -95,7 +95,7 @@ def dressed(figure: Figure, prints: Tensor, worn: Tensor) -> Figure:
     top = draw(0.45, 0.8) + draw(0.15, 0.5) * (out - 0.3) + ((out / draw(1.05, 1.5)) ** 2) ** 3
     torso = _inside(y - top)
     collared = draw.chance(0.5)
-    depth, width = 0.78 + (0.8 - 0.3 * collared) * draw(0, 1) ** 1.3, draw(0.29, 0.38)
+    depth, width = 0.7 + (0.85 - 0.3 * collared) * draw(0, 1) ** 1.3, draw(0.29, 0.38)
     width = width + draw(0, 0.3) * (depth - 0.6)
     chest = draw.normal(0.06, 0.15) + draw(-0.2, 0.3) * (y - 0.7) + draw(0, 0.03) * draw.clouds(12)
     creases = _grain(torch.hypot(x, y - 0.2), x, 30, 4) * 0.04 * draw(0, 1) ** 2
@@ -110,6 +110,9 @@ def dressed(figure: Figure, prints: Tensor, worn: Tensor) -> Figure:
     near = blur(figure.cover, draw(0.006, 0.025))
     jaw = figure.cover * (1 - near) * ramp(y, 0.1, 0.35) * draw(0, 0.9) * worn
     shadow = ramp(near, draw(0.02, 0.15), draw(0.2, 0.5)) * draw(0, 0.6)
+    own = (figure.log - spread(figure.log, skin * below, 0.02)) * skin * (1 - missing)
+    chest = chest + own * draw(0.2, 1.3) + 0.05 * draw(0, 1) * draw.clouds(26)
+    chest = chest - draw(0, 0.5) * ramp(out, 0.12, 0.36) ** 2 * ramp(y, 1.05, 0.7)  # it is round
     log = torch.lerp(
         figure.log, chest, torch.maximum(missing, below * skin * draw(0.3, 1.3).clamp(max=1))
     )
@@ -122,6 +125,8 @@ def dressed(figure: Figure, prints: Tensor, worn: Tensor) -> Figure:
     hem = (opening(depth + draw(0.04, 0.16), width + 0.07) - bare).abs()
     hem = hem * (draw.normal(0, 0.08) + draw(0, 0.08) * torch.sin(angle * draw(80, 200)))
     shirt = _cloth(draw, angle, radius, prints) + hem
+    alike = mean(log, bare * below * skin) - mean(shirt, torso) + draw.normal(0.03, 0.05)
+    shirt = shirt + alike * draw.chance(0.3)
     figure = figure.under(OTHER, shirt, body * (1 - bare) * behind)
 
     gap = opening(depth + draw(0.1, 1.2), width + draw(0.05, 0.2))
@@ -133,7 +138,7 @@ def dressed(figure: Figure, prints: Tensor, worn: Tensor) -> Figure:
     for share in (1.0, 0.5):  # two folds of a collar, a hood or a scarf
         wide, high, centre = draw(0.38, 0.8), draw(0.25, 0.45), draw(0.58, 0.85)
         ring = torch.hypot(x / wide, (y - centre) / high) + draw(0, 0.12) * draw.clouds(10)
-        closed = draw.chance(0.25)
+        closed = draw.chance(0.18)
         throat = opening(
             torch.lerp(draw(0.85, 1.5), draw(0.6, 0.8), closed), draw(0.24, 0.4) + 0.08 * closed
         )
@@ -143,9 +148,10 @@ def dressed(figure: Figure, prints: Tensor, worn: Tensor) -> Figure:
         mask = _inside(high * (1 - ring)) * (1 - throat) * behind * collared * draw.chance(share)
         figure = figure.under(OTHER, collar, mask)
     # A lamp above the lens casts the chin's outline, crisply, on neck and cloth alike.
-    drop = int(torch.randint(2, 10, ())) * y.shape[-1] // 144
-    cast = blur(figure.cover.roll(drop, 2), draw(0.002, 0.01)) * below * draw.chance(0.7)
-    return replace(figure, log=figure.log - cast * draw(0.08, 0.5))
+    across = draw.x * draw(0.95, 1.25) + draw.normal(0, 0.015) + 0.008 * draw.clouds(14)
+    places = torch.broadcast_tensors(across, draw.y - draw(0.02, 0.15))
+    cast = blur(sample(figure.cover, torch.cat(places, 1)), 0.001 + 0.01 * draw(0, 1) ** 2)
+    return replace(figure, log=figure.log - cast * below * draw.chance(0.75) * draw(0.08, 0.55))
 
 
 def with_long_hair(figure: Figure, worn: Tensor) -> Figure:

@@ -124,6 +124,10 @@ def _photographed(figure: Figure, scene: Tensor, whole: Tensor) -> Tensor:
     draw, person = figure.draw, figure.parts.sum(1, True)
     wall = torch.lerp(draw(-2.5, -0.3), draw(-0.5, 0.35), draw.chance(0.55))
     clutter = (scene - 0.5) * 3 * draw(0, 1) * draw.chance(0.65) + draw(0, 0.2) * draw.clouds(4)
+    across, down = (figure.x - draw.normal(0, 0.35)) / draw(0.5, 0.8), figure.y - draw(-0.3, 0.4)
+    rest = (across**4 + (down / draw(0.4, 0.7)) ** 4).clamp(max=2)  # of a chair or a car's seat
+    seat = draw(-1.2, 0.3) - draw(0, 0.5) * rest + draw(0, 0.08) * draw.clouds(9) - wall
+    clutter = torch.lerp(clutter, seat, ramp(rest, 1.1, 0.95) * draw.chance(0.2))
     shifted = (axis + draw.normal(0, 0.03) for axis in (draw.x, draw.y))
     shift = torch.cat(torch.broadcast_tensors(*shifted), 1)
     shadow = sample(blur(person, draw(0.003, 0.02)), shift) * draw(0, 0.7) * draw.chance(0.4)
