@@ -31,7 +31,8 @@ class FaceModel:
 
 
 def _run(models: Models, name: str, batch: np.ndarray) -> list[np.ndarray]:
-    return models.network("geometry", name, _BUILD[name])(batch)
+    threads = 1 if name == "light_detector" else 0  # it works beside the others
+    return models.network("geometry", name, _BUILD[name], threads)(batch)
 
 
 def _module(name: str) -> Any:

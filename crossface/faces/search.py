@@ -19,7 +19,7 @@ _LEAST_SIZE = 12  # pixels; below this a button makes as good a face as any
 _FEW_PLACES = 200  # faces that would tile the image; a smaller face needs more evidence
 _WORTH_A_LOOK = 0.15  # the light detector's probability
 _WORTH_A_MESH, _WORTH_RETRIES = 0.15, 1.5  # the detector's odds, after its closer look
-_UNLIKELY, _POSSIBLE, _CLEAR = 0.3, 0.45, 0.7  # its probabilities there
+_FAINT, _UNLIKELY, _POSSIBLE, _CLEAR = 0.25, 0.3, 0.45, 0.7  # its probabilities there
 _ACCEPT = 0.6
 _SURE = 0.97  # a face that scores less is checked once more, and hides no other
 _SEEN_AGAIN = 0.6  # the detector's probability then, on the crop that the mesh calls for
@@ -74,7 +74,7 @@ class Search:
 
     def _examined(self, first: Frame, sure: list[Face]) -> Face | None:
         """The face at a proposal. The detector's cheap looks save the mesh network's dear ones."""
-        look = self._best_look(first)
+        look = self._best_look(first, _FAINT if sure else 0)
         if look.probability < _POSSIBLE or not _is_new(look.frame, sure):
             return None
         if not same_crop(first, look.frame):
@@ -93,10 +93,10 @@ class Search:
         probability, seen = look_closer(self._model.detector, grey, frame)
         return Proposal(probability, seen.resized(grey.shape, whole.shape))
 
-    def _best_look(self, frame: Frame) -> Proposal:
+    def _best_look(self, frame: Frame, least: float = 0) -> Proposal:
         """Likewise, and at other rolls if in doubt: a roll is harder to tell than a place."""
         looks = [self._look(frame)]
-        if looks[0].probability < _CLEAR:
+        if least <= looks[0].probability < _CLEAR:
             looks += [self._look(replace(frame, roll=roll)) for roll in (0, _QUARTER, -_QUARTER)]
         return max(looks, key=lambda look: look.probability)
 

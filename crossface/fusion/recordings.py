@@ -7,7 +7,6 @@ from dataclasses import dataclass, field, replace
 from itertools import chain, islice
 from typing import NamedTuple
 
-import cv2
 import numpy as np
 
 from crossface.errors import CutOffError
@@ -21,7 +20,7 @@ from crossface.fusion.pipeline import check_aligned, meshes_of, result
 from crossface.fusion.thermogram import fixed_scale, scale_for
 from crossface.io.images import Image, Reading
 from crossface.io.recordings import USUAL_RATE, FrameSource, Recording, frames, in_step
-from crossface.io.threads import in_order
+from crossface.io.threads import in_order, on_every_core
 from crossface.registration import Follower, Registration, finder
 from crossface.runtime.models import Models, ModelSource
 
@@ -114,7 +113,7 @@ class FusedFrames:
     def __iter__(self) -> Iterator[Image]:
         # A live camera may reuse its buffer, so its frames are not held.
         is_live = self.visible.live or self.thermal.live
-        return in_order(self._draw, self._prepared(), 1 if is_live else cv2.getNumThreads())
+        return (in_order if is_live else on_every_core)(self._draw, self._prepared())
 
     def _draw(self, frame: _Frame) -> Image:
         vis, ir, grid, subject = frame

@@ -7,6 +7,7 @@ import os
 import re
 import unicodedata
 from collections.abc import Iterable
+from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -65,20 +66,20 @@ def holds_matrix(path: Path) -> bool:
     return wide > 1 and not any(Path(c).suffix in SUFFIXES for c in rows[len(rows) // 2])
 
 
+@lru_cache(maxsize=1024)
+def _text(cell: str) -> str:
+    return f"'{cell}" if cell.startswith(_FORMULA) and to_number(cell) is None else cell
+
+
 def write_rows(path: str | os.PathLike[str], rows: Iterable[Iterable[object]]) -> None:
     """Write CSV as the rows come. None is an empty cell, and no text becomes a formula."""
-
-    def cell(value: object) -> object:
-        is_formula = isinstance(value, str) and value.startswith(_FORMULA)
-        return f"'{value}" if is_formula and to_number(str(value)) is None else value
-
     separator = "\t" if Path(path).suffix.lower() == ".tsv" else ","
     with (
         atomic(path) as partial,
         partial.open("w", encoding="utf-8", errors="surrogateescape", newline="") as file,
     ):
         writer = csv.writer(file, delimiter=separator, lineterminator="\n")
-        writer.writerows(map(cell, row) for row in rows)
+        writer.writerows([_text(c) if isinstance(c, str) else c for c in row] for row in rows)
 
 
 def read_rows(path: str | os.PathLike[str], *, comments: bool = False) -> list[Row]:

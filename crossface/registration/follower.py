@@ -20,8 +20,8 @@ from crossface.registration.transforms.image import Registration, Transform
 from crossface.runtime.blas import one_blas_thread
 from crossface.runtime.models import Models, ModelSource
 
-# Seconds between two registrations. A change is spread over the shorter.
-_AT_REST, _MOVING = 0.5, 0.25
+# Seconds between two registrations. A change is spread over the shortest.
+_SETTLED, _AT_REST, _MOVING = 1.0, 0.5, 0.25
 _LONGEST_WAIT = 4.0  # between tries that find no face, each of which searches by shape
 _NOISE = 0.015  # face heights. A smaller change is averaged, and a larger one followed
 _MEMORY = 8  # registrations in that average
@@ -161,6 +161,8 @@ class Follower:
         heads = [head for head in match.heads if head.registered] or match.heads
         if max(gap(self._mean, match, head) for head in heads) > _NOISE:
             self._averaged, self._wait = 0, _MOVING
+        elif 2 * self._averaged >= _MEMORY:
+            self._wait = _SETTLED
         self._averaged = min(self._averaged + 1, _MEMORY)
         self._mean = _between(self._mean, match, 1 / self._averaged)
         self._show(self._mean)

@@ -55,11 +55,11 @@ class Models:
             chosen |= dict.fromkeys(kinds, path)
         return Models(**chosen, device=device)
 
-    def network(self, kind: Kind, name: str, build: Callable[[], Any]) -> Network:
+    def network(self, kind: Kind, name: str, build: Callable[[], Any], threads: int = 0) -> Network:
         """One network of a model. `build` makes its torch module, which only CUDA needs."""
         # The CPU is done with a frame's faces long before a GPU has started.
         device = "cpu" if (kind, self.device) == ("geometry", "auto") else self.device
-        return load_network(kind, name, build, getattr(self, kind), device)
+        return load_network(kind, name, build, getattr(self, kind), device, threads)
 
     def names(self, kind: Kind) -> set[str]:
         """The networks that a model's weights hold."""

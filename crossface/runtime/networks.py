@@ -61,12 +61,15 @@ def _count_gpus() -> int:
 
 
 def load_network(
-    kind: str, name: str, build: Callable[[], Any], path: Location, device: str
+    kind: str, name: str, build: Callable[[], Any], path: Location, device: str, threads: int = 0
 ) -> Network:
-    """The network `name` of a `kind` weights file. `build` makes its torch module, for CUDA."""
+    """The network `name` of a `kind` weights file. `build` makes its torch module, for CUDA.
+
+    `threads` is for a network that runs beside other work. Zero means the process's own limit.
+    """
     stored, device = _Stored.at(kind, path), pick_device(device)
     if device == "cpu":
-        return _on_cpu(stored, name, _threads, os.getpid())
+        return _on_cpu(stored, name, threads or _threads, os.getpid())
     return partial(_gpu_owner, _run_on_gpu, stored, name, build, device)
 
 
@@ -95,9 +98,9 @@ def _names(stored: _Stored) -> set[str]:
     return network_names(stored.kind, stored.file)
 
 
-@lru_cache(maxsize=12)
-def _on_cpu(stored: _Stored, name: str, _threads: int, _process: int) -> Network:
-    session = open_session(*read_for_cpu(stored.kind, stored.file, name))
+@lru_cache(maxsize=20)
+def _on_cpu(stored: _Stored, name: str, threads: int, _process: int) -> Network:
+    session = open_session(*read_for_cpu(stored.kind, stored.file, name), threads)
     names = [given.name for given in session.get_inputs()]
     return lambda *batches: session.run(None, dict(zip(names, batches, strict=True)))
 
@@ -119,7 +122,7 @@ def _run_on_gpu(
 
 
 def open_session(
-    model: str | bytes, tensors: dict[str, np.ndarray] | None = None
+    model: str | bytes, tensors: dict[str, np.ndarray] | None = None, threads: int = 0
 ) -> "onnxruntime.InferenceSession":
     """A CPU session for an ONNX file or graph. `tensors` are those that the graph leaves out."""
     import onnxruntime
@@ -128,7 +131,7 @@ def open_session(
     options = onnxruntime.SessionOptions()
     # The default counts the machine's cores, not those that a scheduler gave this process.
     allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else 0
-    options.intra_op_num_threads = _threads or min(allowed, 8)
+    options.intra_op_num_threads = threads or _threads or min(allowed, 8)
     options.log_severity_level = 3
     # A thread that spins after one network has finished would take a core from the next.
     options.add_session_config_entry("session.force_spinning_stop", "1")

@@ -44,7 +44,8 @@ class Flow:
 def _pyramid(picture: np.ndarray) -> tuple[np.ndarray, ...]:
     levels = [picture]
     while len(levels) < _LEVELS:
-        levels.append(cv2.pyrDown(levels[-1]))
+        # Not pyrDown, which wakes OpenCV's threads for a few microseconds of work.
+        levels.append(cv2.blur(cv2.blur(levels[-1], (3, 3)), (3, 3))[::2, ::2])
     return tuple(cv2.copyMakeBorder(each, *[_MARGIN] * 4, cv2.BORDER_REPLICATE) for each in levels)
 
 

@@ -9,7 +9,7 @@ from crossface.faces.face import Face
 from crossface.faces.topology import POINTS
 from crossface.faces.tracking.motion import KeyFrame, Motion
 
-_KEY_INTERVAL = 1.0  # seconds between the networks' looks at a face that only moves
+_KEY_INTERVAL = 2.0  # seconds between the networks' looks at a face that only moves
 _DRIFT = 0.025  # of likeness lost since the key frame, as by a turn, after which they look sooner
 _MOST_STRAYS = 0.15  # of the face; more is a new expression, or something in front of it
 _UNCHANGED = 0.8  # likeness to the key frame, below which the networks look at once

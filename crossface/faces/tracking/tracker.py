@@ -21,7 +21,7 @@ _LONGEST_ABSENCE = 3.0  # seconds for which a number is kept
 _STILL_A_FACE = 0.3  # the mesh network's score
 _SURE_FACE = 0.9  # for a face that neither the flow nor the detector vouches for
 _ON_COURSE = 0.15  # face heights between where the flow and the networks put a face
-_LONGEST_DOUBT = 2.0  # seconds for which the flow alone may carry an unchanged face
+_LONGEST_DOUBT = 3.0  # seconds for which the flow alone may carry an unchanged face
 _COURSE_WEIGHT = 0.25  # beside the likeness, in choosing among absent people
 _SPEED = 4.0  # face heights a second by which an unseen person may leave their course
 

@@ -26,7 +26,7 @@ from crossface.hallucination.synthesis.textures import TexturePrior, texture_pri
 from crossface.io.images import Image, Source, load, to_grey
 from crossface.io.images.levels import sample
 from crossface.io.recordings import USUAL_RATE
-from crossface.io.threads import ahead, in_order
+from crossface.io.threads import ahead, on_every_core
 from crossface.runtime.models import Models, ModelSource
 
 _LONGEST_WAIT, _SHORTEST_WAIT = 0.3, 0.05  # seconds between a person's paintings
@@ -129,7 +129,7 @@ class Hallucinator:
     def colour(self, frames: Iterable[Source]) -> Iterator[Image]:
         """`update` for each frame, faster: its steps work on successive frames, on threads."""
         painted = map(self._painted, ahead(map(self._tracked, frames)))
-        return map(self._given, in_order(self._drawn, painted, cv2.getNumThreads()))
+        return map(self._given, on_every_core(self._drawn, painted))
 
     def _tracked(self, frame: Source) -> _Tracked:
         image, before = load(frame), self._clock

@@ -19,8 +19,8 @@ from crossface.io.images.arrays import check_size
 from crossface.io.recordings.recording import Recording
 
 _TICK = Fraction(1, 120_000)  # divides the frame times of 24, 25, 30, 29.97, 50 and 60 a second
-# The quickest search, with the tools that keep files small and free of blocks.
-_H264 = {"preset": "ultrafast", "crf": "17", "x264-params": "cabac=1:deblock=0,0:8x8dct=1"}
+# The quickest search, with the tools that keep files small.
+_H264 = {"preset": "ultrafast", "crf": "17", "x264-params": "cabac=1:8x8dct=1"}
 _ENCODER_THREADS = 4  # fixed, since the bytes written depend on it
 _BT601, _LIMITED_RANGE = 6, 1  # what OpenCV converts RGB to; untagged, players guess by size
 _TURNS = {90: cv2.ROTATE_90_COUNTERCLOCKWISE, 180: cv2.ROTATE_180, 270: cv2.ROTATE_90_CLOCKWISE}

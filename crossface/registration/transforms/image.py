@@ -27,6 +27,7 @@ from crossface.io.images import size_of
 from crossface.registration.methods import MIN_CONFIDENCE
 from crossface.registration.transforms import storage
 from crossface.registration.transforms.warping import Sampler, as_it_is
+from crossface.runtime.blas import one_blas_thread
 
 if TYPE_CHECKING:
     from crossface.faces import Face
@@ -234,6 +235,7 @@ class Registration:
         return self._coverage.copy()
 
     @cached_property
+    @one_blas_thread
     def to_visible_map(self) -> np.ndarray:
         """`inverse` of every thermal pixel: H x W x (x, y) in float32, as `cv2.remap` takes it."""
         height, width = self.ir_shape
