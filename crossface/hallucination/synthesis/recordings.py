@@ -18,13 +18,13 @@ from crossface.faces.topology import SHAPE
 from crossface.faces.tracking import Tracker
 from crossface.geometry.affine import compose
 from crossface.geometry.similarity import similarity
-from crossface.hallucination.colouring import Head, brightness, composite, refuse_colour
+from crossface.hallucination.colouring import Head, composite, refuse_colour
 from crossface.hallucination.guides import FACE_SIDE
+from crossface.hallucination.synthesis.exposure import Exposure
 from crossface.hallucination.synthesis.painting import TO_FACE, Painting, face_level, paint
 from crossface.hallucination.synthesis.parsing import bust_matrix, unit_cut
 from crossface.hallucination.synthesis.textures import TexturePrior, texture_prior
-from crossface.io.images import Image, Source, load, to_grey
-from crossface.io.images.levels import sample
+from crossface.io.images import Image, Source, load
 from crossface.io.recordings import USUAL_RATE
 from crossface.io.threads import ahead, on_every_core
 from crossface.runtime.models import Models, ModelSource
@@ -35,8 +35,6 @@ _NEW_VIEW = 0.35  # likewise: a cut or a quick turn, which outdates the masks to
 _FEATURES = np.s_[52:132, 44:116]  # of the generator's square
 _STILL_A_FACE = 0.3  # the mesh network's score
 _FORGOTTEN = 5.0  # seconds, by when the tracker has given up a number
-_EXPOSURE_MEMORY = 2.0  # seconds
-_LAMP_ON = 3  # times the range of levels; the scale then jumps, or all would be white
 
 
 @dataclass
@@ -117,7 +115,7 @@ class Hallucinator:
         self._tracker = Tracker(box=box, landmarks=landmarks, weights=self._models)
         self._people: dict[int, _Person] = {}
         self._cropped: int | None = None
-        self._ends: np.ndarray | None = None
+        self._exposure = Exposure()
         self._clock, self._is_checked = -1 / USUAL_RATE, False
         self.faces: dict[int, Face] = {}
         self.matte: Image | None = None
@@ -137,7 +135,7 @@ class Hallucinator:
         self._clock = image.time if image.time is not None and is_timed else before + 1 / USUAL_RATE
         if not self._is_checked:
             refuse_colour(image)
-        plane = self._steady(image, self._clock - before)
+        plane = self._exposure.steady(image, self._clock - before)
         faces = self._tracker.update(Image(plane, image.name, time=image.time))
         if faces and not self._is_checked:
             refuse_thermal(image, [*faces.values()])
@@ -199,24 +197,3 @@ class Hallucinator:
         size, rotation, shift = similarity(seen.mesh, face.mesh)
         mesh, irises = (size * points @ rotation.T + shift for points in (seen.mesh, seen.irises))
         return replace(face, mesh=mesh, irises=irises)
-
-    def _steady(self, image: Image, step: float) -> np.ndarray:
-        """The brightness. Deep frames share a slowly moving scale, or the room would flicker."""
-        if image.pixels.dtype == np.uint8:
-            return brightness(image)
-        values = image.pixels.astype(np.float32)
-        values = values if values.ndim == 2 else cv2.cvtColor(values, cv2.COLOR_RGB2GRAY)
-        shown = to_grey(np.ascontiguousarray(sample(image.pixels, 128)))
-        unclipped = (shown > 0) & (shown < 1)
-        some = sample(values, 128)[unclipped].astype(float)
-        if some.size and some.std() > 0:
-            span = some.std() / shown[unclipped].std()
-            ends = some.mean() + span * (np.arange(2) - shown[unclipped].mean())  # black and white
-            before = self._ends
-            if before is None or span > _LAMP_ON * np.ptp(before):
-                before = ends
-            self._ends = before + min(step / _EXPOSURE_MEMORY, 1) * (ends - before)
-        if self._ends is None:  # blank so far
-            return np.zeros_like(values)
-        black, white = self._ends.astype(np.float32)
-        return ((values - black) / (white - black)).clip(0, 1)

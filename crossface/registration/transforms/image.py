@@ -1,4 +1,4 @@
-"""The result of registering two images: a map between their pixels, and its file.
+"""The result of registering two images: a map between their pixels.
 
 The map is stored from thermal to visible, the direction that resampling needs:
 
@@ -25,7 +25,8 @@ from crossface.geometry.projective import homogeneous, project, tangent
 from crossface.io import images
 from crossface.io.images import size_of
 from crossface.registration.methods import MIN_CONFIDENCE
-from crossface.registration.transforms import storage
+from crossface.registration.transforms import image_file
+from crossface.registration.transforms.bends import MAX_SLOPE, steepest
 from crossface.registration.transforms.warping import Sampler, as_it_is
 from crossface.runtime.blas import one_blas_thread
 
@@ -34,20 +35,7 @@ if TYPE_CHECKING:
 
 Box = tuple[float, float, float, float]  # left, top, right and bottom
 
-FORMAT = "crossface-image-transform"
-MAX_SLOPE = 0.7
-_PROJECTIVE_VERSION = 2  # other maps are written as version 1, which every release reads
 _INVERSE_NODES = 80  # along the visible frame, between which the inverse is interpolated
-
-
-def steepest(bend: np.ndarray, spacing: float) -> float:
-    """The largest singular value of the bend's Jacobian, which peaks at a corner of a cell."""
-    across, down = np.diff(bend, axis=1), np.diff(bend, axis=0)
-    u = np.stack([across[:-1], across[1:]])[:, None]
-    v = np.stack([down[:, :-1], down[:, 1:]])[None]
-    turn = np.hypot(u[..., 0] + v[..., 1], u[..., 1] - v[..., 0])
-    shear = np.hypot(u[..., 0] - v[..., 1], u[..., 1] + v[..., 0])
-    return float((turn + shear).max() / (2 * spacing))
 
 
 class HeadFit(NamedTuple):
@@ -276,57 +264,12 @@ class Registration:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the JSON file that docs/formats/transforms.md describes."""
-        content = {
-            "method": self.method,
-            "confidence": self.confidence,
-            "notes": self.notes,
-            "visible_size": self.vis_shape[::-1],
-            "thermal_size": self.ir_shape[::-1],
-            "affine": self.affine,
-            "origin": self.origin,
-            "spacing": self.spacing,
-            "bend": self.bend.round(5),
-        }
-        if any(self.perspective):
-            content |= {"version": _PROJECTIVE_VERSION, "perspective": self.perspective}
-        storage.save(path, FORMAT, content)
+        image_file.save(self, path)
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> "Registration":
         """Read a file that `save` wrote, in this or any earlier release."""
-        if not isinstance(path, str | os.PathLike):
-            raise InputError(
-                f"a transform is a Registration or its file, not a {type(path).__name__}"
-            )
-        return storage.load(path, FORMAT, cls._from_content, newest=_PROJECTIVE_VERSION)
-
-    @classmethod
-    def _from_content(cls, content: dict[str, Any]) -> "Registration":
-        vis_width, vis_height = map(int, content["visible_size"])
-        ir_width, ir_height = map(int, content["thermal_size"])
-        affine, bend = (
-            storage.array(content, "affine", 2, 3),
-            storage.array(content, "bend", 0, 0, 2),
-        )
-        x, y = storage.array(content, "origin", 2).tolist()
-        spacing = float(storage.array(content, "spacing"))
-        sides = (vis_width, vis_height, ir_width, ir_height)
-        if min(sides) < 1 or max(sides) >= 2**15 or ir_width * ir_height > images.MAX_PIXELS:
-            raise ValueError("its image sizes are out of range")
-        if min(bend.shape[:2]) < 2 or spacing <= 0:
-            raise ValueError("its bend has no cells")
-        projective = content["version"] >= _PROJECTIVE_VERSION
-        across, down = storage.array(content, "perspective", 2).tolist() if projective else (0, 0)
-        shapes = (vis_height, vis_width), (ir_height, ir_width)
-        method, confidence, notes = storage.provenance(content)
-        match = cls(
-            *shapes, affine, bend, (x, y), spacing, method, confidence, notes, (across, down)
-        )
-        horizon_in_view = (lattice(2, 2) @ (across * ir_width, down * ir_height)).min() <= -1
-        flat = np.linalg.cond(tangent(match.matrix, np.zeros(2))[:, :2]) > 1e6
-        if horizon_in_view or flat or steepest(bend, spacing) >= 0.85:
-            raise ValueError("its map folds")
-        return match
+        return image_file.load(path, cls)
 
     @cached_property
     def _coverage(self) -> np.ndarray:
