@@ -26,7 +26,7 @@ from crossface.training.tasks.mesh import MeshTask
 from crossface.training.tasks.points import PointTask, dotted, laplace_nll
 
 _USES, _MOST_SCENES = 10, 36_000
-_CLEAR_MIX = {"visible": 0.38, "nir": 0.2, "thermal": 0.42}
+_CLEAR_MIX = {"visible": 0.63, "nir": 0.25, "thermal": 0.12}
 _CHUNK = 48
 _PRUNED_ON = 384  # scenes
 
@@ -79,7 +79,7 @@ class Taught(NamedTuple):
 
 
 class ClearScenes(MeshTask):
-    """With less heat, which the light network mostly leaves to the full one."""
+    """With only enough heat for the light network to learn that it is unsure there."""
 
     spectra = _CLEAR_MIX
 
@@ -131,8 +131,8 @@ class MeshDistillation(Distillation):
         mesh, log_error, mask, presence = networks[self.name](batch.images)
         share = batch.present[:, None] / batch.present.sum().clamp(min=1)
         # Hard faces are left to the full network, so the clear ones count most.
-        focus = (0.006 / batch.log_error.mean(1, keepdim=True).exp()).clamp(0.15, 1.5)
-        apart = (mesh - torch.lerp(batch.mesh, batch.true_mesh, 0.15 * focus[..., None])).abs()
+        focus = (0.0055 / batch.log_error.mean(1, keepdim=True).exp()).square().clamp(0.1, 2)
+        apart = (mesh - torch.lerp(batch.mesh, batch.true_mesh, 0.3 * focus[..., None])).abs()
         distance = (apart[..., :2].mean(2) + 0.2 * apart[..., 2]) * self.scenes.point_weights
         error = (mesh - batch.true_mesh)[..., :2].abs().mean(2)
         entropy = F.binary_cross_entropy_with_logits
