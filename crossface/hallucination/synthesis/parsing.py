@@ -110,9 +110,15 @@ def _neck_evidence(bust: np.ndarray, grey: np.ndarray, cover: np.ndarray) -> np.
     smoothness = -np.log2((grain + 1e-3) / (np.median(grain[rows, columns]) + 1e-3))
     down = (np.arange(_ROWS, dtype=np.float32)[:, None] - rows.max()) / _FACE_HEIGHT
     out = np.abs(np.arange(_COLUMNS, dtype=np.float32) - _COLUMNS / 2) / _FACE_HEIGHT
-    throat = (5 * down + 1).clip(0, 1) * (2.5 - 5 * down).clip(0, 1) * (3.5 - 10 * out).clip(0, 1)
-    chest = (10 * down - 1).clip(0, 1)
-    return 2.5 * (throat * (smoothness + 0.7).clip(0, 1) + chest * (smoothness + 0.3).clip(-1, 0))
+    # A neckline is a sharp line across the throat, and all below it is cloth, however smooth.
+    # It counts only past some bare neck, since a beard and the chin's shadow end in lines too.
+    past_neck = np.cumsum((smoothness > -0.3) * (down > 0.1), 0) > 3
+    lines = cv2.blur((-smoothness).clip(0, 1) * past_neck, (11, 1))
+    clothed = np.maximum.accumulate((lines - 0.25) / 0.3).clip(0, 1)
+    throat = (5 * down + 1).clip(0, 1) * (4 - 10 * out).clip(0, 1)
+    bare = throat * (2.5 - 5 * down).clip(0, 1) * (smoothness + 0.7).clip(0, 1) * (1 - clothed)
+    rough = (10 * down - 1).clip(0, 1) * (-smoothness - 0.3).clip(0, 1)
+    return 3 * bare - 2.5 * rough - 4 * clothed * (3 - 10 * out).clip(0, 1)
 
 
 def _joined_to(face: np.ndarray, mask: np.ndarray) -> np.ndarray:
