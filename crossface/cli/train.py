@@ -31,7 +31,9 @@ _Labels = Annotated[
 _Limit = Annotated[int | None, Option(min=1, help="Use at most this many images of a spectrum.")]
 _Preset = Annotated[
     str | None,
-    Option(help="fine-tune, bundled or paper.  [default: fine-tune, or bundled with --scratch]"),
+    Option(
+        help="fine-tune, bundled, light or paper.  [default: fine-tune, or bundled with --scratch]"
+    ),
 ]
 _Start = Annotated[
     Path | None, Option("--weights", exists=True, help="Start from these, not the bundled ones.")

@@ -19,7 +19,7 @@ from crossface.runtime.logistic import logistic
 _PASSES = 3
 _WIDER = 1.33
 _HOPELESS, _LIKELY = 0.05, 0.95  # scores
-_CLEAR = 0.014  # face heights of uncertainty, below which the light network is as good
+_CLEAR = 0.01  # face heights of uncertainty, below which the light network's mesh is kept
 _EVEN_UNCERTAINTY = 0.04  # face heights; it speaks neither for nor against a face
 _LOGIT_WEIGHT, _UNCERTAINTY_WEIGHT = 0.4, 6.0
 

@@ -24,6 +24,7 @@ _ACCEPT = 0.6
 _SURE = 0.97  # a face that scores less is checked once more, and hides no other
 _SEEN_AGAIN = 0.6  # the detector's probability then, on the crop that the mesh calls for
 _TIGHT_UNCERTAINTY = 0.03  # face heights
+_AROUND = 56  # pixels of a level that the detector needs on each side of a head
 _QUARTER = math.pi / 2
 
 
@@ -47,14 +48,19 @@ class Search:
     def _scan(self, known: Sequence[Face], smallest: float, turns: int) -> list[Face]:
         """`known`, then what the detector adds with the pyramid turned by some quarter turns."""
         sure, doubtful = list(known), list[Face]()
-        proposed = (self._proposals(level, turns) for level in self._levels)
+        proposed: Iterator[list[Proposal]] = (self._proposals(each, turns) for each in self._levels)
         if not smallest and self._model.is_on_cpu and cv2.getNumThreads() > 1:
             proposed = ahead(proposed)  # the finest level takes as long as a large face does
-        for level, frames in zip(self._levels, proposed, strict=True):
-            for frame in frames:
-                face = self._examined(frame, sure) if _is_new(frame, sure) else None
-                if face and _is_new(face.frame, sure):
-                    (sure if face.score > _SURE else doubtful).append(face)
+        for level, proposals in zip(self._levels, proposed, strict=True):
+            for probability, frame in proposals:
+                is_worth_it = (probability > _FAINT or not sure) and _is_new(frame, sure)
+                face = self._examined(frame, sure) if is_worth_it else None
+                if not (face and _is_new(face.frame, sure)):
+                    continue
+                if face.score > _SURE:
+                    sure.append(face)
+                elif not sure or self._is_seconded(frame, level, turns):
+                    doubtful.append(face)
             if SURE_SIZE * len(self._grey) / len(level) < smallest * _largest(sure):
                 break
         # These come last, or a shirt that is taken for a face could hide the real one above it.
@@ -62,15 +68,30 @@ class Search:
             sure += [face] if _is_new(face.frame, sure) else []
         return sure
 
-    def _proposals(self, level: np.ndarray, turns: int) -> list[Frame]:
+    def _proposals(self, level: np.ndarray, turns: int) -> list[Proposal]:
         turned, light = np.rot90(level, turns), self._model.light_detector
         found = (
             propose(light, turned, least=_WORTH_A_LOOK)
             if light
             else propose(self._model.detector, turned)
         )
-        upright = (proposal.frame.turned(turned.shape, -turns) for proposal in found)
-        return [frame.resized(level.shape, self._grey.shape) for frame in upright]
+        shapes = level.shape, self._grey.shape
+        return [
+            Proposal(p, frame.turned(turned.shape, -turns).resized(*shapes)) for p, frame in found
+        ]
+
+    def _is_seconded(self, frame: Frame, level: np.ndarray, turns: int) -> bool:
+        """Whether the full detector would have proposed this head too."""
+        if not self._model.light_detector:
+            return True
+        frame = frame.resized(self._grey.shape, level.shape)
+        left, top = (max(round(at) - _AROUND, 0) // 16 * 16 for at in (frame.x, frame.y))
+        part = np.rot90(level[top : top + 2 * _AROUND + 16, left : left + 2 * _AROUND + 16], turns)
+        frame = replace(frame, x=frame.x - left, y=frame.y - top)
+        seen = (
+            each.frame.turned(part.shape, -turns) for each in propose(self._model.detector, part)
+        )
+        return any(same_head(frame, other) for other in seen)
 
     def _examined(self, first: Frame, sure: list[Face]) -> Face | None:
         """The face at a proposal. The detector's cheap looks save the mesh network's dear ones."""

@@ -1,7 +1,6 @@
 import json
 import subprocess
 import sys
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -95,19 +94,23 @@ def test_geometry_learns_a_users_own_landmarks(tmp_path):
     assert errors[:3].max() < 2.5  # and the eyes and nose stay
 
 
+def holding(path, *names):
+    """The bundled geometry, with only some of its networks, in floats."""
+    whole = read_weights("geometry")
+    tensors = {k: v for k, v in whole.tensors.items() if k.partition(".")[0] in names}
+    Weights("geometry", tensors, {name: whole.graphs[name] for name in names}).save(path)
+    return path
+
+
 @pytest.fixture
 def without_refiner(tmp_path):
     """Geometry weights as release 0.1.0 wrote them."""
-    whole = read_weights("geometry")
-    tensors = {k: v for k, v in whole.tensors.items() if not k.startswith("refiner.")}
-    graphs = {k: v for k, v in whole.graphs.items() if k != "refiner"}
-    Weights("geometry", tensors, graphs).save(path := tmp_path / "old.safetensors")
-    return path
+    return holding(tmp_path / "old.safetensors", "detector", "mesher")
 
 
 def test_weights_and_runs_without_a_refiner_go_on_without_one(home, tmp_path, without_refiner):
     photo = home / "s1/VIS/00001/001.png"
-    replace(read_weights("geometry"), quantised={}).save(floats := tmp_path / "floats.safetensors")
+    floats = holding(tmp_path / "floats.safetensors", "detector", "mesher", "refiner")
     old, new = (crossface.find_faces(photo, weights=w)[0].mesh for w in (without_refiner, floats))
     assert np.allclose(old[OVAL], new[OVAL])
     assert 0 < np.abs(old - new)[CORNERS].max() < 2
@@ -132,7 +135,8 @@ def test_weights_and_runs_without_a_refiner_go_on_without_one(home, tmp_path, wi
 def test_only_the_named_part_of_the_geometry_learns(home, tmp_path, part, learning):
     train("geometry", home / "s1/VIS", "--only", part, "--steps", 2, "--batch", 4, "-o", tmp_path)
     before, after = (read_weights("geometry", path).tensors for path in (None, tmp_path))
-    changed = (name for name in before if not np.array_equal(before[name], after[name]))
+    assert read_weights("geometry", tmp_path).graphs.keys() == {"detector", "mesher", "refiner"}
+    changed = (name for name in after if not np.array_equal(before[name], after[name]))
     assert {name.partition(".")[0] for name in changed} == learning
 
 

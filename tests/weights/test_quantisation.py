@@ -52,7 +52,9 @@ def test_a_cpu_runs_the_stored_8_bit_model(tmp_path):
 
 @pytest.mark.parametrize("channel", [0, 2])
 def test_the_bundled_8_bit_models_follow_their_floats(astronaut, float_geometry, channel):
-    assert read_weights("geometry").quantised.keys() == {"detector", "mesher"}
+    assert read_weights("geometry").quantised.keys() == read_weights("geometry").graphs.keys() - {
+        "refiner"
+    }
     image = load(astronaut[..., channel])
     frame = main_face(image, weights=float_geometry).frame
     ours, truth = (refit(image, Models(path), frame) for path in (None, float_geometry))

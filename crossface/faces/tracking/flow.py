@@ -89,4 +89,4 @@ def _filtered(level: np.ndarray, x: float, y: float, filters: np.ndarray) -> tup
             value = above + down * (below - above)
             first += value * filters[0, row, u(column)]
             second += value * filters[1, row, u(column)]
-    return first, second
+    return float(first), float(second)
