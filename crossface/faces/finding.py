@@ -1,7 +1,6 @@
 """Find the faces in an image of any spectrum."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import partial
 from numbers import Real
 from typing import TypedDict, Unpack
@@ -109,7 +108,7 @@ def search(
     precise: bool = False,
 ) -> list[Face]:
     """The faces other than the `known` ones, largest first. No mesh is fitted to those again."""
-    model = _model(image, models)
+    model = FaceModel.of(models)
     faces = Search(model, image.heat, precise).faces(known, smallest)
     faces = [_refined(image, model, face) if refine else face for face in faces]
     return sorted(faces, key=lambda face: -face.size)
@@ -119,18 +118,9 @@ def refit(
     image: Image, models: Models, frame: Frame, *, refine: bool = True, precise: bool = False
 ) -> Face:
     """The face in or near a frame, with no search. A low `score` says that none is there."""
-    model = _model(image, models)
-    face = fit_mesh(model, image.heat, frame, precise=precise)
+    model = FaceModel.of(models)
+    face = fit_mesh(model.mesher, image.heat, frame, precise=precise)
     return _refined(image, model, face) if refine else face
-
-
-def _model(image: Image, models: Models) -> FaceModel:
-    """A face in heat is seldom clear enough for the light mesh network, so that is not tried."""
-    model, is_heat = (
-        FaceModel.of(models),
-        image.unit != "level" or image.palette or image.false_colours,
-    )
-    return replace(model, light_mesher=None) if is_heat else model
 
 
 def _refined(image: Image, model: FaceModel, face: Face) -> Face:

@@ -13,7 +13,6 @@ HEAD_SPAN = 2.0  # face heights across a crop that holds hair, ears and neck
 HEAD_SIDE = 256
 MESH_SPAN = 1.6  # the same for the mesh network, which gives more of its pixels to the face
 MESH_SIDE = 128
-LIGHT_MESH_SIDE = 96
 
 
 def head_rotation(mesh: np.ndarray) -> np.ndarray:

@@ -49,7 +49,7 @@ class Search:
         """`known`, then what the detector adds with the pyramid turned by some quarter turns."""
         sure, doubtful = list(known), list[Face]()
         proposed: Iterator[list[Proposal]] = (self._proposals(each, turns) for each in self._levels)
-        if not smallest and self._model.is_on_cpu and cv2.getNumThreads() > 1:
+        if not smallest and self._model.works_beside and cv2.getNumThreads() > 1:
             proposed = ahead(proposed)  # the finest level takes as long as a large face does
         for level, proposals in zip(self._levels, proposed, strict=True):
             for probability, frame in proposals:
@@ -124,7 +124,7 @@ class Search:
     def _confirmed(self, first: Frame, closer: Proposal) -> Face | None:
         """The face, if the two networks together believe in it."""
         for frame in self._starts(first, closer):
-            face = fit_mesh(self._model, self._grey, frame, precise=self._precise)
+            face = fit_mesh(self._model.mesher, self._grey, frame, precise=self._precise)
             agreed = math.sqrt(_odds(face.score) * _odds(closer.probability))
             score = agreed / (agreed + self._chances(face.frame))
             if score < _ACCEPT or face.score < 0.5 or face.size < _LEAST_SIZE:
@@ -156,7 +156,7 @@ class Search:
         if not (height >= SURE_SIZE and 0.6 < width / height < 1.4):
             return []
         frame = Frame(width / 2, 0.45 * height, height, 0)
-        face = fit_mesh(self._model, self._grey, frame, precise=self._precise)
+        face = fit_mesh(self._model.mesher, self._grey, frame, precise=self._precise)
         sure = face.score > 0.98 and face.relative_uncertainty < _TIGHT_UNCERTAINTY
         return [face] if sure and face.size > 0.7 * height else []
 

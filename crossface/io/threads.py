@@ -3,7 +3,6 @@
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from itertools import islice
 from typing import TypeVar
 
 import cv2
@@ -16,32 +15,14 @@ R = TypeVar("R")
 _DEPTH = 4  # frames in waiting
 
 
-def ahead(values: Iterator[T], together: int = 1) -> Iterator[T]:
-    """The same values, made on another thread before they are asked for.
-
-    Threads gain only while one is outside Python. Handing several values over `together` keeps
-    this one busy whenever the other is in a network.
-    """
-
-    def some() -> tuple[list[T], Exception | None]:
-        made: list[T] = []
-        try:
-            made.extend(islice(values, together))
-        except Exception as error:  # which must wait for the values before it
-            return made, error
-        return made, None
-
+def ahead(values: Iterator[T]) -> Iterator[T]:
+    """The same values, each made on another thread before it is asked for."""
     pool = ThreadPoolExecutor(1)
     try:
-        waiting = deque(pool.submit(some) for _ in range(max(_DEPTH // together, 2)))
-        while True:
-            made, error = waiting.popleft().result()
-            waiting.append(pool.submit(some))
-            yield from made
-            if error:
-                raise error
-            if len(made) < together:
-                return
+        waiting = deque(pool.submit(next, values, None) for _ in range(_DEPTH))
+        while (value := waiting.popleft().result()) is not None:
+            waiting.append(pool.submit(next, values, None))
+            yield value
     finally:
         pool.shutdown(wait=False, cancel_futures=True)  # the collector may call this on any thread
 

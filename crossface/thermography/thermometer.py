@@ -34,7 +34,6 @@ from crossface.thermography.window import Window
 Tracked = tuple[images.Image | None, images.Image, dict[int, Face]]
 
 _FORGOTTEN = 10.0  # seconds after which the tracker has long given up a person's number
-_BUFFERED = 2**24  # bytes of frames that the tracker hands over at once
 _OFFSET_LASTS = 2.0  # seconds, while something passes in front of the blackbody
 
 
@@ -145,7 +144,7 @@ class Thermometer:
                 tracker = Tracker(box=box, landmarks=landmarks, weights=self._models)
                 tracked: Iterator[Tracked] = ((p, f, tracker.update(f)) for p, f in rest)
                 if thermal.count and cv2.getNumThreads() > 1:  # a live camera has no count
-                    tracked = ahead(tracked, min(_BUFFERED // frame.pixels.nbytes + 1, 16))
+                    tracked = ahead(tracked)
                 yield from self._followed(tracked, settled, start)
                 return
             gauge = Gauge.of(image, self.range)

@@ -80,6 +80,6 @@ def run(
         del split
         if weights:
             for name, network in task.networks.items():
-                if name in weights.graphs or not name.startswith("light_"):  # which begin pruned
+                if name in weights.graphs or name != "light_detector":  # which begins pruned
                     restore(network, weights.of(name) or read_weights(kind).of(name))
         yield from train(task, options, process, out, resume=resume, save_every=save_every)

@@ -9,12 +9,8 @@ import numpy as np
 import pytest
 
 from crossface.faces import main_face
-from crossface.faces.mesh import fit_mesh
-from crossface.faces.model import FaceModel
 from crossface.faces.refiner import DETAIL, NEAR, WINDOW, WINDOW_POINTS, refined
 from crossface.faces.topology import CORNERS, IRISES, OVAL
-from crossface.io import images
-from crossface.runtime.models import Models
 
 OUTER = [33, 61, 263, 291]  # one corner in each window
 
@@ -52,21 +48,6 @@ def test_the_windows_hold_the_corners_and_the_irises():
 def test_the_windows_points_are_those_that_stored_refiners_learnt():
     """They follow from the template. A change would scramble every user's trained refiner."""
     assert zlib.crc32(WINDOW_POINTS.astype("<i2").tobytes()) == 8167110
-
-
-def spied(name, calls):
-    network = getattr(FaceModel.of(Models()), name)
-    return lambda batch: (calls.append(name), network(batch))[1]
-
-
-@pytest.mark.parametrize(("blur", "wanted"), [(0.1, False), (9, True)])
-def test_only_an_unclear_face_needs_the_full_mesh_network(astronaut, blur, wanted):
-    calls, precise = [], main_face(astronaut, precise=True)
-    model = replace(FaceModel.of(Models()), mesher=spied("mesher", calls))
-    grey = cv2.GaussianBlur(images.to_grey(astronaut), (0, 0), blur)
-    face = fit_mesh(model, grey, precise.frame, precise=False)
-    assert bool(calls) == wanted
-    assert wanted or np.abs(face.mesh - precise.mesh)[:, :2].mean() < 0.01 * face.size
 
 
 def test_the_mask_of_a_tall_head_is_drawn_when_asked_for_and_survives_pickling(data):

@@ -1,4 +1,4 @@
-"""The light networks: how they are pruned from the full ones, and a whole small run."""
+"""The light detector: how it is pruned from the full one, and a whole small run."""
 
 from dataclasses import replace
 
@@ -26,25 +26,23 @@ def test_pruning_loses_nothing_where_every_channel_has_a_copy():
     wide, narrow, pictures = small(8), small(4), torch.randn(16, 1, 24, 24)
     for layer in (wide[0][0], wide[1].conv1, wide[1].conv2):
         layer.weight.data[4:] = layer.weight.data[:4]
-    kept = prune(wide, narrow, (pictures, pictures), {"1": ("0.0", "1.conv2")})
+    kept = prune(wide, narrow, pictures, {"1": ("0.0", "1.conv2")})
     assert sorted(kept["0.0"] % 4) == [0, 1, 2, 3]
     fresh = torch.randn(2, 1, 24, 24)
     assert (narrow(fresh) - wide(fresh)).std() < 0.05 * wide(fresh).std((0, 2, 3)).mean()
 
 
-def test_a_fine_tuned_model_gets_light_networks_of_its_own(tmp_path):
+def test_a_fine_tuned_model_gets_a_light_detector_of_its_own(tmp_path):
     images.write(photo := tmp_path / "faces/a.png", simulated_sample()[0])
     bundled = read_weights("geometry")
     full = {name: graph for name, graph in bundled.graphs.items() if "light" not in name}
     tensors = {name: tensor for name, tensor in bundled.tensors.items() if "light" not in name}
     replace(bundled, tensors=tensors, graphs=full, quantised={}).save(own := tmp_path / "own")
 
-    options = Options(steps=10, batch=10, rate=1e-3, only="light")
+    options = Options(steps=40, batch=32, rate=1e-3, only="light")
     *_, last = run("geometry", Source(photo.parent), options, tmp_path, start=own, device="cpu")
-    assert last.validation["mesh"] < 0.8 * last.initial_validation["mesh"]
+    assert last.validation["detection"] < last.initial_validation["detection"]
     made = read_weights("geometry", tmp_path)
-    assert made.graphs.keys() - full.keys() == {"light_detector", "light_mesher"}
+    assert made.graphs.keys() - full.keys() == {"light_detector"}
     assert all(np.array_equal(made.tensors[name], tensor) for name, tensor in tensors.items())
-    # So brief a run is sure of no face, and leaves each to the full networks.
-    before, after = (crossface.find_faces(photo, weights=w)[0].mesh for w in (own, tmp_path))
-    assert np.abs(after - before)[:, :2].mean() < 1
+    assert len(crossface.find_faces(photo, weights=tmp_path)) == 1

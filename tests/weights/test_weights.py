@@ -6,7 +6,7 @@ import torch
 from safetensors.numpy import save_file
 
 from crossface.errors import CrossfaceError, UsageError
-from crossface.faces.networks import Detector, LightDetector, LightMesher, Mesher, Refiner
+from crossface.faces.networks import Detector, LightDetector, Mesher, Refiner
 from crossface.hallucination.aligner import Aligner
 from crossface.hallucination.generator import Generator
 from crossface.runtime.modules import export, restore
@@ -18,7 +18,6 @@ NETWORKS = [
     ("geometry", "mesher", Mesher),
     ("geometry", "refiner", Refiner),
     ("geometry", "light_detector", LightDetector),
-    ("geometry", "light_mesher", LightMesher),
     ("alignment", "aligner", Aligner),
     ("synthesis", "generator", Generator),
 ]

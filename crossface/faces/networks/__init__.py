@@ -5,7 +5,7 @@ from collections.abc import Callable
 from torch import nn
 
 from crossface.faces.networks.detector import Detector, LightDetector
-from crossface.faces.networks.mesher import LightMesher, Mesher
+from crossface.faces.networks.mesher import Mesher
 from crossface.faces.networks.refiner import Refiner
 
 NETWORKS: dict[str, Callable[[], nn.Module]] = {  # by their names in a weights file
@@ -13,7 +13,6 @@ NETWORKS: dict[str, Callable[[], nn.Module]] = {  # by their names in a weights 
     "mesher": Mesher,
     "refiner": Refiner,
     "light_detector": LightDetector,
-    "light_mesher": LightMesher,
 }
 
-__all__ = ["NETWORKS", "Detector", "LightDetector", "LightMesher", "Mesher", "Refiner"]
+__all__ = ["NETWORKS", "Detector", "LightDetector", "Mesher", "Refiner"]

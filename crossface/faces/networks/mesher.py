@@ -1,10 +1,10 @@
-"""The mesh network, and its light copy."""
+"""The mesh network."""
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from crossface.faces.frame import LIGHT_MESH_SIDE, MESH_SIDE
+from crossface.faces.frame import MESH_SIDE
 from crossface.faces.networks.layers import Block, conv, doubled, two_contrasts
 from crossface.faces.topology import SHAPE
 
@@ -18,36 +18,32 @@ class Mesher(nn.Module):
 
     grid: Tensor
 
-    def __init__(self, side: int = MESH_SIDE, width: int = 64) -> None:
+    def __init__(self) -> None:
         super().__init__()
-        self.side, points, cells = side, len(SHAPE), side // 8
-        second, context, third = 2 * width, 3 * width, 4 * width
-        self.conv1 = nn.Conv2d(2, width, 7, 2, 3, bias=False)
-        self.bn1 = nn.BatchNorm2d(width)
-        self.layer1 = nn.Sequential(Block(width, width))
-        self.layer2 = nn.Sequential(Block(width, second, 2), Block(second, second))
-        self.layer3 = nn.Sequential(Block(second, third, 2), Block(third, third))
-        self.context = nn.Sequential(conv(third, context, 3, 2), Block(context, context))
+        points, cells = len(SHAPE), MESH_SIDE // 8
+        self.conv1 = nn.Conv2d(2, 64, 7, 2, 3, bias=False)
+        self.bn1 = nn.BatchNorm2d(64)
+        self.layer1 = nn.Sequential(Block(64, 64))
+        self.layer2 = nn.Sequential(Block(64, 128, 2), Block(128, 128))
+        self.layer3 = nn.Sequential(Block(128, 256, 2), Block(256, 256))
+        self.context = nn.Sequential(conv(256, 192, 3, 2), Block(192, 192))
         self.summary = nn.Sequential(
-            nn.Flatten(),
-            nn.Linear(context * (cells // 4) ** 2, second),
-            nn.BatchNorm1d(second),
-            nn.ReLU(),
+            nn.Flatten(), nn.Linear(192 * 16, 128), nn.BatchNorm1d(128), nn.ReLU()
         )
-        self.presence = nn.Linear(second, 1)
-        self.lateral4, self.lateral3 = conv(context, third, 1), conv(third, second, 1)
-        self.place = nn.Parameter(torch.randn(1, second, cells, cells) * 0.1)
-        self.merge = conv(second, second)
-        self.attention = nn.Conv2d(second, points, 1)
-        self.readout = nn.Parameter(torch.zeros(points, second, 4))
+        self.presence = nn.Linear(128, 1)
+        self.lateral4, self.lateral3 = conv(192, 256, 1), conv(256, 128, 1)
+        self.place = nn.Parameter(torch.randn(1, 128, cells, cells) * 0.1)
+        self.merge = conv(128, 128)
+        self.attention = nn.Conv2d(128, points, 1)
+        self.readout = nn.Parameter(torch.zeros(points, 128, 4))
         self.bias = nn.Parameter(torch.zeros(points, 4))
-        self.mask_coarse, self.mask_fine = conv(second, 16, 1), conv(width, 16, 1)
+        self.mask_coarse, self.mask_fine = conv(128, 16, 1), conv(64, 16, 1)
         self.mask = nn.Sequential(conv(16, 16), nn.Conv2d(16, 4, 3, 1, 1), nn.PixelShuffle(2))
         axis = (torch.arange(cells) + 0.5) / cells - 0.5
         self.register_buffer("grid", torch.cartesian_prod(axis, axis).flip(1))
 
     def example(self) -> tuple[Tensor]:
-        return (torch.rand(1, 1, self.side, self.side),)
+        return (torch.rand(1, 1, MESH_SIDE, MESH_SIDE),)
 
     def forward(self, grey: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
         x = self.bn1(self.conv1(two_contrasts(grey, 1e-3, 0.04)))
@@ -69,10 +65,3 @@ class Mesher(nn.Module):
             flat = attention @ self.grid + 0.05 * read[..., :2]
             mesh = torch.cat([flat, 0.1 * read[..., 2:3]], 2)
         return mesh, read[..., 3] - 4, mask.float(), presence.float()
-
-
-class LightMesher(Mesher):
-    """Half as wide, on a smaller crop: a sixth of the work, and enough for a clear face."""
-
-    def __init__(self) -> None:
-        super().__init__(LIGHT_MESH_SIDE, 32)

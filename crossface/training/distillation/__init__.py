@@ -1,1 +1,1 @@
-"""Make the light copies of the detector and the mesh network from the full ones."""
+"""Make the light detector from the full one."""

@@ -22,20 +22,20 @@ _Norm = nn.BatchNorm1d | nn.BatchNorm2d
 def prune(
     wide: nn.Module,
     narrow: nn.Module,
-    examples: tuple[Tensor, Tensor],
+    examples: Tensor,
     sums: Mapping[str, Sequence[str]],
 ) -> dict[str, Tensor]:
     """Fit the layers of `narrow` to those of `wide` with the same names.
 
     Args:
-        examples: The same pictures, at the size of each network.
+        examples: A batch of their input.
         sums: For a module, the layers that are added up in it, and so must keep the same channels.
 
     Returns:
         The channels that each layer kept.
     """
     names = {module: name for name, module in wide.named_modules()}
-    outputs = {names[m]: out for m, _, out in _trace(wide, examples[0], [*names])}
+    outputs = {names[m]: out for m, _, out in _trace(wide, examples, [*names])}
     judges = {layer: name for name, layers in sums.items() for layer in layers}
     kept = {}
     for name, following in pairwise(outputs):
@@ -44,10 +44,9 @@ def prune(
             continue
         target = outputs[following if isinstance(norm, _Norm) else name]
         kept[name] = _telling(outputs.get(judges.get(name, "-"), target).relu(), len(layer.weight))
-        ((_, given, output),) = _trace(narrow, examples[1], [layer])
+        ((_, given, _),) = _trace(narrow, examples, [layer])
         target = target[:, kept[name]]
         if isinstance(layer, nn.Conv2d):
-            target = F.interpolate(target, output.shape[2:], mode="bilinear")
             given = F.unfold(given, layer.kernel_size, 1, layer.padding, layer.stride)  # type: ignore[arg-type]
         _fit(layer, norm if isinstance(norm, _Norm) else None, _rows(given), _rows(target))
     return kept

@@ -41,7 +41,7 @@ PRESETS: dict[str, dict[str, Options]] = {
         "alignment": Options(steps=4000, batch=24, rate=1e-3, adversarial=0.01),
         "synthesis": Options(steps=12_000, batch=32, rate=1e-3, adversarial=0),
     },
-    "light": {"geometry": Options(steps=15_000, batch=32, rate=2e-3)},
+    "light": {"geometry": Options(steps=9000, batch=64, rate=3e-3)},
     "paper": {
         "alignment": Options(100_000, batch=64, decay=False, identity=50, adversarial=1.5),
         "synthesis": Options(

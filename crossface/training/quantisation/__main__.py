@@ -9,9 +9,8 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from torch.nn import functional as F
 
-from crossface.faces.frame import HEAD_SIDE, LIGHT_MESH_SIDE
+from crossface.faces.frame import HEAD_SIDE
 from crossface.runtime.weights import read_weights
 from crossface.training.data.corpus import Corpus
 from crossface.training.data.public_sets import PublicSets
@@ -23,15 +22,13 @@ _EXAMPLES = 128
 
 
 def calibration_examples(sets: PublicSets) -> dict[str, np.ndarray]:
-    """Training inputs of each network."""
+    """Training inputs of each network. The refiner is too small to gain, and stays in floats."""
     torch.manual_seed(0)
     cpu = torch.device("cpu")
     corpus = Corpus(sets.subjects(every=97), HEAD_SIDE, cpu)
-    task = MeshTask(corpus, corpus, SceneRenderer(cpu, _EXAMPLES), simulate=True)
-    crops, tiles = task.batch(_EXAMPLES)
-    examples = {"detector": tiles.images, "mesher": crops.images}
-    examples["light_detector"] = tiles.images
-    examples["light_mesher"] = F.interpolate(crops.images, LIGHT_MESH_SIDE, mode="bilinear")
+    mesh = MeshTask(corpus, corpus, SceneRenderer(cpu, _EXAMPLES), simulate=True).batch(_EXAMPLES)
+    examples = {"detector": mesh.tiles.images, "mesher": mesh.crops}
+    examples["light_detector"] = mesh.tiles.images
     # A batch is in order of spectrum.
     return {name: batch[torch.randperm(len(batch))].numpy() for name, batch in examples.items()}
 

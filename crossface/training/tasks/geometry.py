@@ -13,12 +13,7 @@ from crossface.runtime.networks import load_network
 from crossface.runtime.weights import Location, read_weights
 from crossface.training.data.corpus import Corpus
 from crossface.training.data.sources import Split
-from crossface.training.distillation.tasks import (
-    ClearScenes,
-    DetectorDistillation,
-    Distillation,
-    MeshDistillation,
-)
+from crossface.training.distillation.task import DistillationTask
 from crossface.training.engine.options import Options
 from crossface.training.engine.task import Task, Together
 from crossface.training.simulation.jaw import with_open_mouths
@@ -34,7 +29,7 @@ Scenes = TypeVar("Scenes", bound=PointTask)
 def geometry_task(
     split: Split, options: Options, device: torch.device, start: Location, *, refine: bool
 ) -> Task:
-    """Only a run that makes light networks keeps any, since they would outlive their teachers."""
+    """Only a run that makes the light detector keeps one, since it would outlive its teacher."""
     networks = {name: NETWORKS[name]() for name in ["detector", "mesher", *["refiner"] * refine]}
     # Real NIR and thermal images must reach the networks as they are.
     simulate = sum(subject.is_colour for subject in split[0]) > 0.9 * len(split[0])
@@ -55,16 +50,10 @@ def geometry_task(
     if refine and options.only in {None, "refiner"}:
         tasks.append(scenes(RefinerTask, HEAD_SIDE))
     if options.only == "light":
-        weights = read_weights("geometry", start)
-        pupils: tuple[tuple[str, type[Distillation], PointTask], ...] = (
-            ("detector", DetectorDistillation, scenes(DetectorTask, DETECTOR_SIDE)),
-            ("mesher", MeshDistillation, scenes(ClearScenes, CORPUS_SIDE)),
-        )
-        for name, distillation, source in pupils:
-            teacher = load_network("geometry", name, NETWORKS[name], start, str(device))
-            tasks.append(task := distillation(source, teacher, draws))
-            networks[task.name] = NETWORKS[task.name]()
-            task.start(restore(networks[name], weights.of(name)), networks[task.name])
+        teacher = load_network("geometry", "detector", NETWORKS["detector"], start, str(device))
+        tasks.append(task := DistillationTask(scenes(DetectorTask, DETECTOR_SIDE), teacher, draws))
+        full = restore(networks["detector"], read_weights("geometry", start).of("detector"))
+        networks["light_detector"] = task.pruned(full)
     if not tasks:
         raise UsageError("this run has no refiner to go on with; drop --only, or pass --overwrite")
     return Together(networks, tasks)

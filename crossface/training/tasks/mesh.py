@@ -13,7 +13,7 @@ from crossface.faces.topology import CORNERS, IBUG, OVAL, SHAPE
 from crossface.training.data.corpus import Corpus
 from crossface.training.engine.task import Networks, Outcome
 from crossface.training.simulation.fields import Sampler, sample
-from crossface.training.simulation.scenes import MIX, SceneRenderer, SpectralHeads
+from crossface.training.simulation.scenes import MIX, SceneRenderer
 from crossface.training.simulation.views import View, pixel_aspect
 from crossface.training.tasks.backbones import RESNET, hub_tensors
 from crossface.training.tasks.detector import TILE, Tiles, detection_losses, labelled_tiles
@@ -23,15 +23,13 @@ CORPUS_SIDE = round(MESH_SIDE * HEAD_SPAN / MESH_SPAN)
 
 
 @dataclass(frozen=True)
-class Crops:
-    images: Tensor
+class Batch:
+    crops: Tensor
     mesh: Tensor  # in crop sides from the centre
     person: Tensor
     trust: Tensor
     present: Tensor
-
-
-Batch = tuple[Crops, Tiles]
+    tiles: Tiles
 
 
 class MeshTask(PointTask):
@@ -47,9 +45,6 @@ class MeshTask(PointTask):
 
     def batch(self, count: int, *, held_out: bool = False) -> Batch:
         subjects, meshes = self.draw_heads(count, held_out=held_out)
-        return self.crops(subjects, meshes), labelled_tiles(self.renderer, subjects)
-
-    def crops(self, subjects: SpectralHeads, meshes: Tensor) -> Crops:
         draw = Sampler(len(subjects.layers), MESH_SIDE, self.corpus.device)
         loose = 1 + 1.5 * draw.chance(0.15)  # a poor first crop, or a user's box
         zoom = HEAD_SPAN / MESH_SPAN * (draw.normal(0, 0.075) * loose).exp()
@@ -69,17 +64,18 @@ class MeshTask(PointTask):
         crops, person, trust = self.renderer.render(subjects, view, present, softest=2.5)
         present = present * (1 - astray)
         person, trust = F.avg_pool2d(person, 2), F.avg_pool2d(trust, 2)
-        return Crops(crops, view.shown(meshes) / 2, person, trust, present.flatten())
+        mesh = view.shown(meshes) / 2
+        tiles = labelled_tiles(self.renderer, subjects)
+        return Batch(crops, mesh, person, trust, present.flatten(), tiles)
 
     def outcome(self, networks: Networks, batch: Batch) -> Outcome:
-        crops, tiles = batch
-        (maps,) = networks["detector"](tiles.images)
-        proposals, true = _proposals(maps.detach(), tiles)
-        *fitted, presence = networks["mesher"](torch.cat([crops.images, proposals]))
-        mesh, log_error, mask = (result[: len(crops.images)] for result in fitted)
-        error = (mesh - crops.mesh).abs()
+        (maps,) = networks["detector"](batch.tiles.images)
+        proposals, true = _proposals(maps.detach(), batch.tiles)
+        *fitted, presence = networks["mesher"](torch.cat([batch.crops, proposals]))
+        mesh, log_error, mask = (result[: len(batch.crops)] for result in fitted)
+        error = (mesh - batch.mesh).abs()
         flat = error[..., :2].mean(2)
-        present = crops.present[:, None] / crops.present.sum().clamp(min=1)
+        present = batch.present[:, None] / batch.present.sum().clamp(min=1)
         # Hopeless pictures would otherwise drown out the precision that clear ones allow.
         focus = (0.006 / log_error.detach().mean(1, keepdim=True).exp()).clamp(0.3, 1.5).sqrt()
         distance = (flat + 0.2 * error[..., 2]) * self.point_weights * focus
@@ -87,17 +83,16 @@ class MeshTask(PointTask):
         losses = {
             "mesh": 150 * (distance * present).sum(0).mean(),
             "uncertainty": 0.1 * (laplace_nll(flat, log_error) * present).sum(0).mean(),
-            "mask": 2 * F.binary_cross_entropy_with_logits(mask, crops.person, crops.trust),
+            "mask": 2 * F.binary_cross_entropy_with_logits(mask, batch.person, batch.trust),
             "presence": 0.5
-            * F.binary_cross_entropy_with_logits(presence[:, 0], torch.cat([crops.present, true])),
+            * F.binary_cross_entropy_with_logits(presence[:, 0], torch.cat([batch.present, true])),
         }
-        return Outcome(losses | detection_losses(maps, tiles))
+        return Outcome(losses | detection_losses(maps, batch.tiles))
 
     def pictures(self, networks: Networks, batch: Batch) -> list[Tensor]:
-        crops, _ = batch
-        mesh, _, mask, _ = networks["mesher"](crops.images)
+        mesh, _, mask, _ = networks["mesher"](batch.crops)
         person = F.interpolate(mask, MESH_SIDE, mode="bilinear").sigmoid()
-        return [crops.images, dotted(crops.images, mesh[:, IBUG, :2]), person]
+        return [batch.crops, dotted(batch.crops, mesh[:, IBUG, :2]), person]
 
 
 def start_from_imagenet(mesher: nn.Module) -> None:
