@@ -18,21 +18,19 @@ class FaceModel:
     mesher: Network
     refiner: Network | None
     light_detector: Network | None
-    works_beside: bool  # whether a search may propose on one thread and examine on another
+    is_on_cpu: bool
 
     @classmethod
     def of(cls, models: Models) -> Self:
         held = models.names("geometry") | {"detector", "mesher"}
-        # These run beside each other in a search, and would only fight over more threads.
-        beside = {"light_detector", "detector"} if "light_detector" in held else ()
         networks: dict[str, Any] = {
-            name: partial(_run, models, name, int(name in beside)) if name in held else None
-            for name in _BUILD
+            name: partial(_run, models, name) if name in held else None for name in _BUILD
         }
-        return cls(**networks, works_beside=bool(beside) and models.device in ("auto", "cpu"))
+        return cls(**networks, is_on_cpu=models.device in ("auto", "cpu"))
 
 
-def _run(models: Models, name: str, threads: int, batch: np.ndarray) -> list[np.ndarray]:
+def _run(models: Models, name: str, batch: np.ndarray) -> list[np.ndarray]:
+    threads = 1 if name == "light_detector" else 0  # it works beside the others
     return models.network("geometry", name, _BUILD[name], threads)(batch)
 
 

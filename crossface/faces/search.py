@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import cv2
@@ -12,12 +13,11 @@ from crossface.faces.face import Face
 from crossface.faces.frame import Frame, same_crop, same_head
 from crossface.faces.mesh import fit_mesh
 from crossface.faces.model import FaceModel
-from crossface.io.threads import ahead
+from crossface.runtime.batching import Network
 
 _FINEST = 0.5  # the scale at which a face of 16 px is just above the detector's smallest
 _LEAST_SIZE = 12  # pixels; below this a button makes as good a face as any
 _FEW_PLACES = 200  # faces that would tile the image; a smaller face needs more evidence
-_WORTH_A_LOOK = 0.15  # the light detector's probability
 _WORTH_A_MESH, _WORTH_RETRIES = 0.15, 1.5  # the detector's odds, after its closer look
 _FAINT, _UNLIKELY, _POSSIBLE, _CLEAR = 0.25, 0.3, 0.45, 0.7  # its probabilities there
 _ACCEPT = 0.6
@@ -48,10 +48,7 @@ class Search:
     def _scan(self, known: Sequence[Face], smallest: float, turns: int) -> list[Face]:
         """`known`, then what the detector adds with the pyramid turned by some quarter turns."""
         sure, doubtful = list(known), list[Face]()
-        proposed: Iterator[list[Proposal]] = (self._proposals(each, turns) for each in self._levels)
-        if not smallest and self._model.works_beside and cv2.getNumThreads() > 1:
-            proposed = ahead(proposed)  # the finest level takes as long as a large face does
-        for level, proposals in zip(self._levels, proposed, strict=True):
+        for level, proposals in self._levels_and_proposals(sure, smallest, turns):
             for probability, frame in proposals:
                 is_worth_it = (probability > _FAINT or not sure) and _is_new(frame, sure)
                 face = self._examined(frame, sure) if is_worth_it else None
@@ -68,13 +65,25 @@ class Search:
             sure += [face] if _is_new(face.frame, sure) else []
         return sure
 
-    def _proposals(self, level: np.ndarray, turns: int) -> list[Proposal]:
-        turned, light = np.rot90(level, turns), self._model.light_detector
-        found = (
-            propose(light, turned, least=_WORTH_A_LOOK)
-            if light
-            else propose(self._model.detector, turned)
-        )
+    def _levels_and_proposals(
+        self, sure: list[Face], smallest: float, turns: int
+    ) -> Iterator[tuple[np.ndarray, list[Proposal]]]:
+        """The detector's until a face is `sure`, and from then on the light one's."""
+        light, finest = self._model.light_detector, self._levels[-1]
+        with ThreadPoolExecutor(1) as pool:
+            begun = None  # the finest level takes as long as a large face does
+            if light and self._model.is_on_cpu and cv2.getNumThreads() > 1 and not smallest:
+                begun = pool.submit(self._proposals, light, finest, turns)
+            for level in self._levels:
+                if begun and sure and level is finest:
+                    yield level, begun.result()
+                else:
+                    detector = light if light and sure else self._model.detector
+                    yield level, self._proposals(detector, level, turns)
+
+    def _proposals(self, detector: Network, level: np.ndarray, turns: int) -> list[Proposal]:
+        turned = np.rot90(level, turns)
+        found = propose(detector, turned)
         shapes = level.shape, self._grey.shape
         return [
             Proposal(p, frame.turned(turned.shape, -turns).resized(*shapes)) for p, frame in found

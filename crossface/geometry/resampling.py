@@ -28,7 +28,7 @@ def resample(
     part = pixels[rows, columns]
     to_part = to_image - ((0, 0, columns.start), (0, 0, rows.start))
     steps = [math.hypot(row[0], row[1]) for row in to_image.tolist()]
-    while min(steps) >= 2 * _OVERSAMPLING and min(part.shape[:2]) > 1:
+    while min(steps) >= 4 * _OVERSAMPLING and min(part.shape[:2]) > 1:
         # Halving is several times as quick as averaging by any other factor.
         even = part[: len(part) // 2 * 2, : part.shape[1] // 2 * 2]
         part, to_part = _averaged(even, to_part, [side // 2 for side in even.shape[1::-1]])
