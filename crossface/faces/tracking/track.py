@@ -9,7 +9,9 @@ from crossface.faces.face import Face
 from crossface.faces.topology import POINTS
 from crossface.faces.tracking.motion import KeyFrame, Motion
 
-_KEY_INTERVAL = 2.0  # seconds between the networks' looks at a face that only moves
+# Seconds between the networks' looks at a face that only moves. It doubles from the first, since
+# a new face must be learnt before a cut to another can be noticed.
+_FIRST_INTERVAL, _KEY_INTERVAL = 0.5, 2.0
 _DRIFT = 0.025  # of likeness lost since the key frame, as by a turn, after which they look sooner
 _MOST_STRAYS = 0.15  # of the face; more is a new expression, or something in front of it
 _UNCHANGED = 0.8  # likeness to the key frame, below which the networks look at once
@@ -29,6 +31,7 @@ class Track:
     def __init__(self, pixels: np.ndarray, face: Face, time: float) -> None:
         self.face, self.time = face, time
         self.velocity = np.zeros(2)  # pixels a second
+        self._interval = _FIRST_INTERVAL
         self._step = np.eye(3)  # from the frame before the last to the last
         self._variance, self._best_likeness, self.has_jumped = _FIRST_VARIANCE, 0.0, False
         self._rekey(pixels)
@@ -62,7 +65,7 @@ class Track:
 
     @property
     def is_due(self) -> bool:
-        return self.key_age >= _KEY_INTERVAL or self._drift > 1
+        return self.key_age >= self._interval or self._drift > 1
 
     @property
     def _drift(self) -> float:
@@ -85,6 +88,7 @@ class Track:
         gain[:POINTS] = np.maximum(missed, self._variance)
         points = carried + gain[:, None] * (fresh - carried)
         self.face = replace(seen, mesh=points[:POINTS], irises=points[POINTS:])
+        self._interval = min(2 * self._interval, _KEY_INTERVAL)
         self._rekey(pixels)
 
     def _rekey(self, pixels: np.ndarray) -> None:
