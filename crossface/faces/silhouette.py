@@ -30,8 +30,6 @@ class PersonMask:
         """Whether the head runs off the top or the sides of the grid while still in the image."""
         edge = self.logits > 0
         edge[1:, 1:-1] = edge[len(edge) // 2 :] = False
-        if np.count_nonzero(edge) <= len(edge) // 6:
-            return False
         places = moved(np.argwhere(edge)[:, ::-1], cv2.invertAffineTransform(self.matrix))
         inside = ((places > 0) & (places < self.image_shape[1::-1])).all(1)
         return bool(inside.sum() > len(edge) // 6)

@@ -14,8 +14,6 @@ from torch.nn import functional as F
 
 _RIDGE = 0.01  # of the inputs' mean variance
 _MOST_ROWS = 20_000
-_Layer = nn.Conv2d | nn.Linear
-_Norm = nn.BatchNorm1d | nn.BatchNorm2d
 
 
 @torch.no_grad()
@@ -40,15 +38,14 @@ def prune(
     kept = {}
     for name, following in pairwise(outputs):
         layer, norm = narrow.get_submodule(name), narrow.get_submodule(following)
-        if not isinstance(layer, _Layer):
+        if not isinstance(layer, nn.Conv2d):
             continue
-        target = outputs[following if isinstance(norm, _Norm) else name]
+        target = outputs[following if isinstance(norm, nn.BatchNorm2d) else name]
         kept[name] = _telling(outputs.get(judges.get(name, "-"), target).relu(), len(layer.weight))
         ((_, given, _),) = _trace(narrow, examples, [layer])
         target = target[:, kept[name]]
-        if isinstance(layer, nn.Conv2d):
-            given = F.unfold(given, layer.kernel_size, 1, layer.padding, layer.stride)  # type: ignore[arg-type]
-        _fit(layer, norm if isinstance(norm, _Norm) else None, _rows(given), _rows(target))
+        given = F.unfold(given, layer.kernel_size, 1, layer.padding, layer.stride)  # type: ignore[arg-type]
+        _fit(layer, norm if isinstance(norm, nn.BatchNorm2d) else None, _rows(given), _rows(target))
     return kept
 
 
@@ -82,7 +79,7 @@ def _telling(maps: Tensor, count: int) -> Tensor:
     return torch.from_numpy(pivots[:count]).long().sort().values
 
 
-def _fit(layer: _Layer, norm: _Norm | None, given: Tensor, target: Tensor) -> None:
+def _fit(layer: nn.Conv2d, norm: nn.BatchNorm2d | None, given: Tensor, target: Tensor) -> None:
     centred = given - given.mean(0)
     moments = (centred.T @ centred).double()
     moments.diagonal().add_(_RIDGE * moments.diagonal().mean() + 1e-6)
