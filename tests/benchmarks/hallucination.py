@@ -330,6 +330,7 @@ def main():
     parts = {"speed": speed}
     if (REAL / "night").is_dir():
         parts["spill"] = partial(pictures.spill, hallucinate)
+        parts["dark_skin"] = partial(pictures.dark_skin, hallucinate)
         parts["flicker"] = partial(pictures.flicker, hallucinate, WEIGHTS)
     if RECOGNISER and PEER_PYTHON:
         quality = [recognition, simulator, simulated_recognition, complexion]

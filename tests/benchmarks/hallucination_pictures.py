@@ -5,10 +5,14 @@ import numpy as np
 
 import crossface
 from crossface.faces import main_face
+from crossface.faces.skin import atlas
+from crossface.faces.skin.cheek import cheek_patches
+from crossface.faces.skin.surface import uv_map
 from crossface.geometry.resampling import cut
 from crossface.geometry.similarity import moved
+from crossface.hallucination.synthesis.retouching import LUMA
 from crossface.io import images
-from tests.benchmarks.common import REAL, table
+from tests.benchmarks.common import DATA, REAL, table
 from tests.recordings import scenes
 
 # Each `night` person's skin and hair, as x and y in tenths of a face height from the head's
@@ -41,6 +45,14 @@ OUTLINES = {
     "12": [-6.5, -2, -4.5, -7, 0, -8.4, 4, -7.5, 6.5, -3, 8, 1, 9.5, 6, 8, 11, 4, 11.5, 2.5, 8,
            0, 8, -1.5, 11.5, -4, 11.5, -7.5, 9, -7.5, 3],
 }
+# Hands, hair and neck that lie outside those outlines, as left, top, right and bottom.
+# Model-labelled on the untouched frames. A key is the start of the frames' names.
+STRAYS = {
+    "3-3-": (-4.5, 10.5, 6.5, 16), "3-5-": (-7.5, 8, -5, 9.3), "3-7-": (-9, 6, -5.5, 9.3),
+    "3-10-": (-2, -9.3, 5, -7), "4-9-": (6, 0, 7.2, 9), "6-": (1.5, 6, 4.2, 9.3),
+    "6-2-": (-4.7, -9.8, -1, -7), "8-3-": (4, 0.3, 5.6, 7), "8-10-": (-6.7, 4.3, -4, 9.5),
+    "11-10-": (2.5, 4, 4.7, 9.2), "12-6-": (-6.5, 12, -1.5, 15), "12-7-": (-6.5, 12, -1.5, 15),
+}
 # fmt: on
 SIDE, SPAN = 320, 4  # of the crop that is judged: 80 pixels to a face height
 MARGIN = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (17, 17))  # 0.1 face heights: heads turn
@@ -48,8 +60,9 @@ COLOURED = 10  # levels between the highest and the lowest channel
 SPILL = 0.01  # square face heights: about an eye
 
 
-def regions(person, face):
+def regions(path, face):
     """What is surely clothes or background, and what is surely neck or hair."""
+    person = path.parent.name
     is_near = person == "03" and face.size > 350  # another sitting, without her scarf
     points = (
         np.reshape(OUTLINES["03 near" if is_near else person], (-1, 2)) * SIDE / SPAN / 10
@@ -58,13 +71,18 @@ def regions(person, face):
     outline = cv2.fillPoly(np.zeros((SIDE, SIDE), np.uint8), [points.astype(np.int32)], 1)
     mesh = moved(face.mesh, face.frame.matrix(SIDE, SPAN))[:, :2].astype(np.int32)
     hull = cv2.fillConvexPoly(np.zeros_like(outline), cv2.convexHull(mesh), 1)
-    return cv2.dilate(outline | hull, MARGIN) == 0, cv2.erode(outline, MARGIN) > hull
+    own = cv2.dilate(outline | hull, MARGIN)
+    for start, box in STRAYS.items():
+        if path.name.startswith(start):
+            left, top, right, bottom = (round(SIDE * (each / SPAN / 10 + 0.5)) for each in box)
+            own[top:bottom, left:right] = 1
+    return own == 0, cv2.erode(outline, MARGIN) > hull
 
 
-def judged(person, face, nir, colour):
+def judged(path, face, nir, colour):
     """The coloured area of clothes and background, and the coloured share of neck and hair."""
     nir, colour = (cut(each, face.frame.matrix(SIDE, SPAN), SIDE) for each in (nir, colour))
-    outside, inside = regions(person, face)
+    outside, inside = regions(path, face)
     is_coloured = np.ptp(colour, axis=2) > COLOURED
     inside &= images.to_rgb8(nir)[..., 0] > 60  # black hair shows no colour
     return is_coloured[outside].sum() * (SPAN / SIDE) ** 2, is_coloured[inside].mean()
@@ -78,7 +96,7 @@ def spill(hallucinate):
         for results, colour in zip(
             scores.values(), (nir, hallucinate(nir, faces=[face])), strict=True
         ):
-            results.append(judged(path.parent.name, face, nir, colour))
+            results.append(judged(path, face, nir, colour))
     rows = []
     for name, results in scores.items():
         areas, shares = np.transpose(results)
@@ -89,6 +107,35 @@ def spill(hallucinate):
         rows.append([name, *frames, float(100 * shares.mean())])
     header = ["", "Frames with a spill", "With a quarter of that", "Neck and hair coloured, %"]
     table(f"Colour on clothes or background, {len(areas)} `night` frames", header, rows)
+
+
+def brightest(picture, face):
+    """The whites of the eyes and the skin's highlights, each over the cheeks' brightness."""
+    matrix = face.frame.matrix(256, 2)
+    luma = cut(images.to_rgb8(picture), matrix, 256) @ LUMA
+    mesh = moved(face.mesh, matrix)
+    u, v, cover = cv2.split(uv_map(mesh, 256))
+    eyes, inner, *others = (
+        cover * cv2.remap(atlas.part(name), u * (atlas.SIDE - 1), v * (atlas.SIDE - 1), 1)
+        for name in ("eyes", "inner", "orbits", "lips")
+    )
+    tops = np.percentile(luma[eyes > 0.6], 95), np.percentile(luma[inner - sum(others) > 0.8], 99)
+    return np.array(tops) / np.mean(cheek_patches(luma, mesh))
+
+
+def dark_skin(hallucinate):
+    """Dark skin that is well exposed has whites and highlights far brighter than its cheeks."""
+    photos = [(images.read(path), main_face(path)) for path in DATA.glob("london/images/*_03.jpg")]
+    photos.sort(key=lambda photo: np.mean(cheek_patches(photo[0], photo[1].mesh)))
+    firsts = [images.find_images(folder)[0] for folder in sorted((REAL / "night").iterdir())]
+    nir = [(images.read(path), main_face(path)) for path in firsts]
+    sets = {
+        "Untouched": nir,
+        "Tone 9": [(hallucinate(each, skin_tone=9, faces=[face]), face) for each, face in nir],
+        "London's four darkest people": photos[:4],
+    }
+    rows = [[k, *np.mean([brightest(*one) for one in v], 0).tolist()] for k, v in sets.items()]
+    table("Dark skin, as multiples of the cheek", ["", "Whites of the eyes", "Highlights"], rows)
 
 
 def night_film(person, count, size=(854, 480), noise=3):

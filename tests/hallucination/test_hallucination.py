@@ -129,6 +129,25 @@ def test_dark_skin_has_no_pale_rim(nir):
     assert (result / np.maximum(nir, 1))[inside[:, 1], inside[:, 0]].max() < 0.8
 
 
+def test_dark_skin_has_no_pale_rim_against_a_dark_room(nir):
+    face = main_face(nir)
+    person = face.person.seen(np.eye(2, 3), nir.shape)
+    lit = (nir * cv2.GaussianBlur((person > 0.5).astype("f4"), (0, 0), 1)).astype(np.uint8)
+    result = crossface.hallucinate(lit, skin_tone=9, faces=[face]).mean(2)
+    rim = (cv2.dilate((person < 0.5).astype("u1"), np.ones((5, 5))) > 0) & (lit > 20)
+    rim[at(face, 0, 0)[0] :] = False
+    assert (result[rim] / lit[rim]).mean() < 0.53
+
+
+def test_teeth_stay_as_white_on_dark_skin(suited):
+    face = main_face(suited)
+    x, y = face.mesh[[13, 14], :2].mean(0).round().astype(int)
+    middling, dark = (crossface.hallucinate(suited, skin_tone=step) for step in (5, 9))
+    teeth = [each[y - 3 : y + 3, x - 6 : x + 6].mean(1).max(0) for each in (middling, dark)]
+    assert (teeth[1] > 0.8 * teeth[0]).all()
+    assert teeth[1][2] > 0.75 * teeth[1][0]
+
+
 def test_the_matte_follows_an_edge_that_is_finer_than_the_parser():
     coarse = np.where(np.arange(112) < 56, 1, 0.2) * np.ones((144, 1), np.float32)
     coarse = coarse.astype(np.float32)

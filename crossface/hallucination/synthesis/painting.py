@@ -16,12 +16,13 @@ from crossface.hallucination.synthesis.edges import guided
 from crossface.hallucination.synthesis.networks import has_texture_prior, network
 from crossface.hallucination.synthesis.parsing import Parsing, bust_matrix, unit_cut
 from crossface.hallucination.synthesis.retouching import (
+    LEAST_PAINTED,
     LUMA,
+    complexioned,
     tempered,
     with_facial_hair,
     with_irises,
     with_relief,
-    with_sheen,
 )
 from crossface.hallucination.synthesis.textures import DEFAULT_PRIOR, TexturePrior
 from crossface.runtime.models import Models
@@ -32,6 +33,7 @@ TO_FACE = np.column_stack([np.eye(2), -FACE_CORNER])
 _INNER = np.s_[56:120, 52:108]  # of the generator's square: from the brows to the mouth
 _USUAL_HAIR = np.array([1.17, 0.96, 0.77], np.float32)  # a brown of unit brightness
 _USUAL_IRIS = np.array([66, 46, 35])  # brown, as most are
+_RIM = 0.5  # NIR for each unit of darkness; see `_masks`
 _LEAST_SHARE, _NEW_CONTENT = 0.35, 0.12  # see `Painting.after`
 
 
@@ -91,6 +93,9 @@ def paint(
     is_guided = has_texture_prior(models)
     prior = prior if is_guided else DEFAULT_PRIOR
     texture = prior.patch.transpose(2, 0, 1).astype(np.float32) / 255
+    # Most dark cheeks that it learnt from were underexposed, so melanin is added afterwards.
+    lightness = float(np.clip(texture.mean((1, 2)) @ LUMA / LEAST_PAINTED, 0.1, 1))
+    texture /= np.float32(lightness)
     guide, centres = shape_guide(face)
     generator = network(models, "generator")
     colours = generator(head[None, None], guide[None], centres[None], texture[None])[0]
@@ -102,7 +107,8 @@ def paint(
         gain = (texture.mean((1, 2)) / np.maximum(cheek, 1e-3)).clip(0.75, 1.33)
         colour, cheek = cv2.transform(colour, np.diag(gain)), cheek * gain
         iris = _USUAL_IRIS if prior.iris is None else prior.iris
-        colour = with_irises(with_sheen(colour, nir, mesh, cheek @ LUMA), mesh, irises, iris)
+        colour, cheek = complexioned(colour, nir, mesh, lightness), cheek * lightness
+        colour = with_irises(colour, mesh, irises, iris)
     skin = cheek / max(cheek_nir, 0.5)
 
     if parsed:
@@ -110,7 +116,7 @@ def paint(
     else:
         parsing = Parsing.of(bust, face, others, models)
         grey = parsing.grey / np.float32(level)
-        masks = cv2.merge([*guided(parsing.skin, grey), *guided(parsing.hair, grey), grey])
+        masks = _masks(parsing, grey, _RIM * (1 - lightness))
         hair = _hair_tint(grey[parsing.hair > 0.7], skin, prior.hair)
     hue = (0.25 + 0.75 * hair / (hair @ LUMA + 1e-6)).astype(np.float32)  # beards are greyer
     uv_map = middle(guide[:3], FACE_SIDE // 2)
@@ -119,6 +125,16 @@ def paint(
     share[[0, -1]] = share[:, [0, -1]] = 0
     layers = cv2.merge([colour, nir, cv2.resize(share, nir.shape)])
     return Painting(layers, masks, np.array([skin, hair, hue * (skin @ LUMA)], np.float32)), level
+
+
+def _masks(parsing: Parsing, grey: np.ndarray, reach: float) -> np.ndarray:
+    """`Painting.masks`, with a head that is brighter than its room taken `reach` further out.
+
+    Around dark skin, the pixels that are only partly skin would otherwise stay as a pale rim.
+    """
+    (a, b), (c, d) = guided(parsing.skin, grey), guided(parsing.hair, grey)
+    outer = reach * (a + c).clip(0) / (parsing.skin + parsing.hair + 1e-3)
+    return cv2.merge([a, b + outer * parsing.skin, c, d + outer * parsing.hair, grey])
 
 
 def _hair_tint(nir: np.ndarray, skin: np.ndarray, wanted: np.ndarray | None) -> np.ndarray:

@@ -6,10 +6,12 @@ import numpy as np
 from crossface.faces.skin import atlas
 from crossface.faces.skin.cheek import cheek_patches
 from crossface.faces.skin.surface import normals, render
+from crossface.faces.topology import MOUTH
 from crossface.hallucination.guides import FACE_SIDE
-from crossface.hallucination.synthesis.textures import iris_masks
+from crossface.hallucination.synthesis.textures import EYES, filled, iris_masks
 
 LUMA = np.array([0.299, 0.587, 0.114], np.float32)
+LEAST_PAINTED = 0.5  # the luma of the darkest skin that the generator is asked for
 
 _DOUBTFUL, _DISCOUNT = 0.4, 0.4  # changes of log brightness up to the first lose the second's share
 _RELIEF, _RELIEF_WIDTH = 0.6, 4.8  # what brings a nose's contrast up to a photo's; pixels
@@ -47,20 +49,34 @@ def with_facial_hair(
     return cv2.blendLinear(cv2.merge([luma * each for each in hue]), colour, share, 1 - share)
 
 
-def with_sheen(colour: np.ndarray, nir: np.ndarray, mesh: np.ndarray, cheek: float) -> np.ndarray:
-    """Skin's surface reflects as much white at every tone, so it is what shapes a dark face.
+def complexioned(
+    colour: np.ndarray, nir: np.ndarray, mesh: np.ndarray, lightness: float
+) -> np.ndarray:
+    """With melanin that leaves `lightness` of the skin's brightness, and white eyes and teeth.
 
-    Without it, dark skin looks like light skin underexposed.
+    Those and the skin's sheen do not depend on melanin. Dimmed with the rest, they would make dark
+    skin look like light skin underexposed.
     """
-    if (darkness := np.clip((0.5 - cheek) / 0.25, 0, 1)) == 0:
-        return colour
+    luma = cv2.transform(colour, LUMA[None])
+    mouth = cv2.erode(filled(mesh, [MOUTH], FACE_SIDE), np.ones((3, 3)))  # shut, it shows no teeth
+    openings = cv2.blur(filled(mesh, EYES, FACE_SIDE) + mouth, (3, 3))
+    whites = (1.5 * openings - 0.3).clip(0, 1) * ((luma - 0.22) / 0.18).clip(0, 1)
+    white = cv2.addWeighted(colour, 0.45, cv2.merge([luma] * 3), 0.55, 0)
+    if lightness < 1:
+        sheen = (1 - lightness) * _sheen(luma / np.float32(LEAST_PAINTED), nir, mesh)
+        colour = cv2.max(np.float32(lightness) * colour + cv2.merge([sheen] * 3), 0)
+    return cv2.blendLinear(white, colour, whites, 1 - whites)
+
+
+def _sheen(shade: np.ndarray, nir: np.ndarray, mesh: np.ndarray) -> np.ndarray:
+    """White highlights, where the face is bright and turned to the lamp. The cheeks' is 0."""
     facing = render(mesh, normals(mesh) @ _TO_LAMP[:, None], FACE_SIDE)[..., 0]
-    lobe = cv2.GaussianBlur(facing.clip(0) ** 24, (0, 0), 1.5)
-    ridges = (cv2.GaussianBlur(nir, (0, 0), 1) - cv2.blur(nir, (17, 17))) * (facing > 0.5)
-    sheen = 0.09 * lobe * nir.clip(0, 1.2) ** 3 + cv2.blur(ridges, (3, 3)).clip(0, 0.2) * lobe**0.25
-    sheen = sheen * (cv2.transform(colour, LUMA[None]) / cheek).clip(0, 1) ** 2
-    sheen = darkness * (sheen - np.mean(cheek_patches(sheen, mesh)))
-    return cv2.max(colour + sheen[..., None].astype(np.float32), 0)
+    lobe = cv2.GaussianBlur(facing.clip(0) ** 20, (0, 0), 2)
+    ridges = (cv2.GaussianBlur(nir, (0, 0), 1) - cv2.GaussianBlur(nir, (0, 0), 7)).clip(0, 0.15)
+    gloss = cv2.GaussianBlur((shade - 0.95).clip(0, 0.3), (0, 0), 0.7)
+    lit = shade.clip(0, 1)
+    sheen = (0.16 * lobe * nir.clip(0, 1.2) ** 3 + 1.6 * ridges + 0.9 * gloss) * lobe**0.3 * lit**3
+    return (sheen - np.mean(cheek_patches(sheen, mesh)) * lit).astype(np.float32)
 
 
 def with_irises(

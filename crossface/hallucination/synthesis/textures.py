@@ -1,6 +1,7 @@
 """Choose the texture prior: the colours of skin, hair and eyes, which NIR does not record."""
 
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
@@ -33,6 +34,7 @@ SKIN_TONES = (
     (94, 63, 54),
 )
 DEFAULT_SKIN = SKIN_TONES[4]
+EYES = LEFT_EYE, MIRROR[LEFT_EYE].tolist()
 _SMALLEST_PORTRAIT = 32
 _SMALLEST_FOR_EYES = 90  # face height in pixels, at which an iris is seven across
 _LEAST_HAIR = 150  # pixels of the parser's grid; a bald head lends none
@@ -73,11 +75,16 @@ def texture_prior(
     return _prior_of_file(path, path.stat().st_mtime_ns if path.exists() else 0, models)
 
 
+def filled(mesh: np.ndarray, outlines: Sequence[Sequence[int]], side: int) -> np.ndarray:
+    """In a square crop, from 0 to 1: the inside of some rings of mesh points."""
+    rings = [np.round(16 * mesh[ring, :2]).astype(np.int32) for ring in outlines]
+    mask = cv2.fillPoly(np.zeros((side, side), np.uint8), rings, [255], cv2.LINE_AA, 4)
+    return mask / np.float32(255)
+
+
 def iris_masks(mesh: np.ndarray, irises: np.ndarray, side: int) -> tuple[np.ndarray, np.ndarray]:
     """In a square crop: what the lids leave of both irises, and of the rings round the pupils."""
-    lids = [np.round(16 * mesh[eye, :2]).astype(np.int32) for eye in (LEFT_EYE, MIRROR[LEFT_EYE])]
-    opening = cv2.fillPoly(np.zeros((side, side), np.uint8), lids, [255], cv2.LINE_AA, 4)
-    opening = cv2.blur(cv2.erode(opening, np.ones((3, 1))), (3, 3)) / np.float32(255)
+    opening = cv2.blur(cv2.erode(filled(mesh, EYES, side), np.ones((3, 1))), (3, 3))
     rows, columns = opening.nonzero()
     eyes = irises[:, :2].reshape(2, 5, 2)
     radii = np.linalg.norm(eyes[:, 1:] - eyes[:, :1], axis=2).max(1) + 1e-6
