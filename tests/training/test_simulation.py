@@ -15,7 +15,7 @@ from crossface.training.simulation.fields import Sampler, blur, mean, sample
 from crossface.training.simulation.nir import near_infrared
 from crossface.training.simulation.thermal import thermal
 from crossface.training.simulation.views import View
-from crossface.training.simulation.wardrobe import HAIR, OTHER, SKIN
+from crossface.training.simulation.figures.figure import HAIR, OTHER, SKIN
 from crossface.training.tasks.losses import structural_dissimilarity, total_variation
 from crossface.training.tasks.parsing import ParsingTask
 from crossface.training.tasks.synthesis import SynthesisTask

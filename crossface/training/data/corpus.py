@@ -1,13 +1,11 @@
 """Subjects held on the training device, and random batches of them."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 import cv2
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn import functional as F
 
 from crossface.faces.frame import HEAD_SIDE, head_rotation
 from crossface.faces.skin.surface import normals, render
@@ -48,11 +46,6 @@ class Corpus:
     def __getitem__(self, rows: slice | Tensor) -> Heads:
         return Heads(self.layers[rows] / 255, self.mesh[rows], self.rotation[rows])
 
-    def halved(self, rows: Tensor) -> Heads:
-        """Those heads at half their size."""
-        heads = self[rows]
-        return replace(heads, layers=F.interpolate(heads.layers, scale_factor=0.5, mode="bilinear"))
-
     def favour_dark_faces(self) -> None:
         """Draw them up to three times as often, since their low contrast is the hardest."""
         colour = self.layers[:, :3, ::16, ::16].float() / 255
@@ -70,7 +63,7 @@ class Corpus:
             return heads
         apart = (heads.rotation[:, None, 2, 0] - self.rotation[self._bodies, 2, 0]).abs()
         nearest = (apart + 0.3 * torch.rand_like(apart)).argmin(1)
-        return grafted(heads, self[self._bodies[nearest]])
+        return grafted(heads, self[self._bodies[nearest]].resized(heads.draw.side))
 
 
 def _layers(subject: Subject, side: int) -> np.ndarray:

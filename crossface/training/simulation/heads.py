@@ -85,6 +85,11 @@ class Heads:
         kept = slice((whole - side) // 2, (whole + side) // 2)
         return replace(self, layers=self.layers[..., kept, kept], reach=self.reach * side / whole)
 
+    def resized(self, side: int) -> Self:
+        if side == self.draw.side:
+            return self
+        return replace(self, layers=F.interpolate(self.layers, side, mode="bilinear"))
+
     def point(self, *indices: int) -> tuple[Tensor, ...]:
         """x, y and z of the mean of some mesh points, each shaped to broadcast."""
         middle = sum((self.mesh[:, i] for i in indices[1:]), self.mesh[:, indices[0]])

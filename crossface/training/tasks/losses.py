@@ -21,6 +21,8 @@ def structural_dissimilarity(fake: Tensor, real: Tensor) -> Tensor:
     Where a detail is in doubt, the pixel loss alone would have it drawn faintly.
     """
     with torch.autocast(fake.device.type, enabled=False):  # variances are small differences
+        level = real.mean((2, 3), True)  # and a GPU rounds what it blurs to 11 bits
+        fake, real = fake - level, real - level
         moments = torch.cat([fake, real, fake * real, fake**2 + real**2], 1).float()
         a, b, product, squares = blur(moments, 2 / fake.shape[-1]).split(1, 1)
         return 1 - (2 * (product - a * b) + 0.03**2) / (squares - a**2 - b**2 + 0.03**2)
