@@ -45,14 +45,16 @@ OUTLINES = {
     "12": [-6.5, -2, -4.5, -7, 0, -8.4, 4, -7.5, 6.5, -3, 8, 1, 9.5, 6, 8, 11, 4, 11.5, 2.5, 8,
            0, 8, -1.5, 11.5, -4, 11.5, -7.5, 9, -7.5, 3],
 }
-# Hands, hair and neck that lie outside those outlines, as left, top, right and bottom.
-# Model-labelled on the untouched frames. A key is the start of the frames' names.
-STRAYS = {
-    "3-3-": (-4.5, 10.5, 6.5, 16), "3-5-": (-7.5, 8, -5, 9.3), "3-7-": (-9, 6, -5.5, 9.3),
-    "3-10-": (-2, -9.3, 5, -7), "4-9-": (6, 0, 7.2, 9), "6-": (1.5, 6, 4.2, 9.3),
-    "6-2-": (-4.7, -9.8, -1, -7), "8-3-": (4, 0.3, 5.6, 7), "8-10-": (-6.7, 4.3, -4, 9.5),
-    "11-10-": (2.5, 4, 4.7, 9.2), "12-6-": (-6.5, 12, -1.5, 15), "12-7-": (-6.5, 12, -1.5, 15),
-}
+# Hands, hair and neck that lie outside those outlines: the start of the frames' names, and then
+# left, top, right and bottom. Model-labelled too.
+STRAYS = [
+    ("3-3-", -4.5, 10.5, 6.5, 16), ("3-5-", -7.5, 8, -5, 9.3), ("3-7-", -9, 6, -5.5, 9.3),
+    ("3-10-", -2, -9.3, 6.5, -5), ("4-9-", 6, 0, 7.2, 9), ("6-", -3, 6, 4.2, 9.3),
+    ("6-2-", -5, -10, 4, -7), ("8-3-", 4, 0.3, 5.6, 7), ("8-10-", -6.7, 4.3, -4, 9.5),
+    ("10-7-", 0, 6, 3.7, 9), ("11-10-", 2.5, 4, 4.7, 9.2),
+    ("12-6-", -6.5, 12, -1.5, 15), ("12-6-", 0, 8, 3, 10.3),
+    ("12-7-", -6.5, 12, -1.5, 15), ("12-7-", 0, 8, 3, 10.3),
+]
 # fmt: on
 SIDE, SPAN = 320, 4  # of the crop that is judged: 80 pixels to a face height
 MARGIN = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (17, 17))  # 0.1 face heights: heads turn
@@ -72,7 +74,7 @@ def regions(path, face):
     mesh = moved(face.mesh, face.frame.matrix(SIDE, SPAN))[:, :2].astype(np.int32)
     hull = cv2.fillConvexPoly(np.zeros_like(outline), cv2.convexHull(mesh), 1)
     own = cv2.dilate(outline | hull, MARGIN)
-    for start, box in STRAYS.items():
+    for start, *box in STRAYS:
         if path.name.startswith(start):
             left, top, right, bottom = (round(SIDE * (each / SPAN / 10 + 0.5)) for each in box)
             own[top:bottom, left:right] = 1

@@ -12,10 +12,10 @@ from crossface.training.data.corpus import Corpus
 from crossface.training.data.subjects import own_subject
 from crossface.training.engine.options import Options
 from crossface.training.simulation.fields import Sampler, blur, mean, sample
+from crossface.training.simulation.figures.figure import HAIR, OTHER, SKIN
 from crossface.training.simulation.nir import near_infrared
 from crossface.training.simulation.thermal import thermal
 from crossface.training.simulation.views import View
-from crossface.training.simulation.figures.figure import HAIR, OTHER, SKIN
 from crossface.training.tasks.losses import structural_dissimilarity, total_variation
 from crossface.training.tasks.parsing import ParsingTask
 from crossface.training.tasks.synthesis import SynthesisTask

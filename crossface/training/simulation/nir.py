@@ -1,5 +1,7 @@
 """What a near-infrared camera sees of a head. Bare skin comes out near 0.6, whatever its colour."""
 
+from functools import partial
+
 import torch
 from torch import Tensor
 
@@ -20,57 +22,80 @@ def surface_and_light(
     heads: Heads, strength: tuple[float, float] = (0.0, 1.0)
 ) -> tuple[Tensor, Tensor]:
     """The two factors of `near_infrared`: the head in the photograph's light, and the new light."""
-    draw, blur = heads.draw, heads.blur
+    draw, blur, bare = heads.draw, heads.blur, heads.bare_skin()
     fade = draw(*strength)
-
-    def some(none: float, most: float) -> Tensor:
-        """A setting that follows `fade` loosely."""
-        return none + (most - none) * fade * draw(0.55, 1.15)
-
-    eyes, brows, lips, mouth, moustache, beard, orbits = heads.parts(
-        "eyes", "brows", "lips", "mouth", "moustache", "beard", "orbits"
-    )
-    lips = (lips - mouth).clamp(min=0)
-    bare = heads.bare_skin()
     # All that follows is in logarithms, against the person's own skin: complexion drops out.
     colour = heads.colour / (mean(heads.colour, bare) + 0.01)
     red, green, _ = (colour + draw(0.08, 0.25)).log().split(1, 1)
     # Blood and melanin absorb less at each step from green to red to infrared.
-    log = torch.lerp(green, red, draw(0.6, 1)) + some(0, 0.6) * blur(red - green, 0.005)
+    log = torch.lerp(green, red, draw(0.6, 1)) + _some(fade, 0, 0.6) * blur(red - green, 0.005)
     log = log - mean(log, bare)
 
-    plain = heads.skin * (1 - (eyes + brows + lips + mouth).clamp(max=1))
+    features = torch.stack(heads.parts("eyes", "brows", "lips", "mouth")).sum(0)
+    plain = heads.skin * (1 - features.clamp(max=1))
     light = heads.spread(log, plain, draw(0.025, 0.07))
     detail = log - light
-    waxy = torch.lerp(detail, blur(detail, draw(0.003, 0.008)), some(0, 0.6))
-    flesh = waxy * some(1.2, 0.85)
+    flesh = _with_eyes(heads, _flesh(heads, detail, plain, fade), detail, fade)
+
+    rest = (heads.person - heads.skin).clamp(min=0) * (1 - blur(heads.cover, 0.01))
+    low = ramp(heads.y, 0.45, 0.8)
+    hair_level = mean(log, rest * (1 - low))
+    lighter = torch.lerp(hair_level, draw(-0.9, -0.1), _some(fade, 0.2, 0.9).clamp(max=1))
+    hair = lighter + (log - hair_level) * _some(fade, 0.9, 0.4)
+    cloth = draw(-0.8, 0.3) + (log - mean(log, rest * low)) * draw(0.2, 0.7)
+    skin = torch.lerp(flesh, detail * _some(fade, 1.2, 0.75), 1 - blur(heads.cover, 0.015))
+    other = ramp(blur(rest, 0.005) / (blur(heads.person, 0.005) + 0.01), 0.1, 0.9)
+    light = light * (1 - 0.5 * other)
+    log = torch.lerp(skin, torch.lerp(hair, cloth, low), other) + light
+    # No room light reaches the sides of the face, as it does in any photo.
+    log = log - 0.6 * draw(0, 1) ** 1.5 * (heads.x**2 + (heads.y - draw(0, 0.25)) ** 2).clamp(
+        max=0.5
+    )
+    return SKIN * log.exp(), (light * draw(-0.3, 0.3) + _lighting(heads)).exp()
+
+
+def _some(fade: Tensor, none: float, most: float) -> Tensor:
+    """A setting that follows `fade` loosely."""
+    return none + (most - none) * fade * torch.empty_like(fade).uniform_(0.55, 1.15)
+
+
+def _flesh(heads: Heads, detail: Tensor, plain: Tensor, fade: Tensor) -> Tensor:
+    """The detail of skin, brows, beard and mouth."""
+    draw, blur, some = heads.draw, heads.blur, partial(_some, fade)
+    brows, lips, mouth, moustache, beard, nose = heads.parts(
+        "brows", "lips", "mouth", "moustache", "beard", "nose"
+    )
+    lips = (lips - mouth).clamp(min=0)
+    waxy = torch.lerp(detail, blur(detail, draw(0.003, 0.008)), some(0, 0.25))
+    flesh = waxy * some(1.15, 0.55)
     flesh = flesh - some(0, 0.5) * (flesh - 0.04).clamp(min=0)  # the sheen is lost in the glow
-    brows = (1.6 * blur(brows, 0.01)).clamp(max=1)
-    hairy = (brows + (moustache + beard) * draw(0, 1) * (1 - lips)).clamp(max=1)
+    # Light that spreads under the skin fills its shade, and deep shade the most.
+    shade = heads.spread(flesh, plain, 0.008).clamp(-0.3, 0.3)
+    flesh = flesh + plain * (some(0, 1.2) * shade**2 - some(0, 0.4) * shade * (1 - nose))
+    hairy = (_wide(heads, brows) + (moustache + beard) * draw(0, 1) * (1 - lips)).clamp(max=1)
     # Hair does not scatter light as skin does, so most brows and beards keep their contrast.
     kept = torch.lerp(draw(0.85, 1.15), some(1, 0.4), draw.chance(0.15))
     flesh = torch.lerp(flesh, detail * kept, hairy * ramp(detail, 0.03, -0.08))
     pale = draw.normal(0.015, 0.035) - mean(flesh, lips)
     flesh = flesh + blur(lips, 0.003) * pale * some(0.4, 1.1)
     flesh = torch.lerp(flesh, detail * some(1.1, 0.7), mouth)
-    flesh = flesh - mouth * draw(0, 0.8) * flesh.clamp(min=-0.1).add(0.1) * fade  # teeth are dull
-    # The lids' pigment and make-up vanish, and the lashes' line with them.
-    flesh = flesh - orbits * (1 - brows) * some(0, 0.3) * flesh.clamp(max=0)
-    lids = ramp(blur(eyes, 0.007), 0.02, 0.22)
-    flesh = flesh * (1 - lids * draw(0.1, 0.65))
-    flesh = torch.lerp(flesh, _eyes(heads, detail, eyes), blur(eyes, draw(0.0015, 0.004)))
+    return flesh - mouth * draw(0, 0.8) * flesh.clamp(min=-0.1).add(0.1) * fade  # teeth are dull
 
-    rest = (heads.person - heads.skin).clamp(min=0) * (1 - blur(heads.cover, 0.01))
-    low = ramp(heads.y, 0.45, 0.8)
-    hair_level = mean(log, rest * (1 - low))
-    lighter = torch.lerp(hair_level, draw(-0.9, -0.1), some(0.2, 0.9).clamp(max=1))
-    hair = lighter + (log - hair_level) * some(0.9, 0.4)
-    cloth = draw(-0.8, 0.3) + (log - mean(log, rest * low)) * draw(0.2, 0.7)
-    skin = torch.lerp(flesh, detail * some(1.2, 0.75), 1 - blur(heads.cover, 0.015))
-    other = ramp(blur(rest, 0.005) / (blur(heads.person, 0.005) + 0.01), 0.1, 0.9)
-    light = light * (1 - 0.5 * other)
-    log = torch.lerp(skin, torch.lerp(hair, cloth, low), other) + light
-    return SKIN * log.exp(), (light * draw(-0.3, 0.3) + _lighting(heads)).exp()
+
+def _wide(heads: Heads, brows: Tensor) -> Tensor:
+    return (1.6 * heads.blur(brows, 0.01)).clamp(max=1)
+
+
+def _with_eyes(heads: Heads, flesh: Tensor, detail: Tensor, fade: Tensor) -> Tensor:
+    """Dark eyes in bright sockets: the lids' pigment vanishes, and the lamp shines straight in."""
+    draw, blur = heads.draw, heads.blur
+    eyes, brows, orbits, canthi, lashes = heads.parts("eyes", "brows", "orbits", "canthi", "lashes")
+    orbits = orbits * (1 - _wide(heads, brows))
+    flesh = flesh - orbits * _some(fade, 0, 0.8) * flesh.clamp(max=0)
+    flesh = flesh + fade * (draw(0, 0.14) * blur(orbits, 0.008) + draw(-0.02, 0.1) * canthi)
+    flesh = flesh * (1 - ramp(blur(eyes, 0.007), 0.02, 0.22) * draw(0, 0.5))
+    flesh = torch.lerp(flesh, _eyes(heads, detail, eyes), blur(eyes, draw(0.0015, 0.004)))
+    return flesh - draw(0, 0.2) * lashes
 
 
 def _eyes(heads: Heads, detail: Tensor, eyes: Tensor) -> Tensor:
@@ -83,21 +108,21 @@ def _eyes(heads: Heads, detail: Tensor, eyes: Tensor) -> Tensor:
     reach = torch.minimum(*(torch.hypot(heads.x - x, heads.y - y) for x, y, _ in centres))
     pixel, radius = 2 * heads.reach / draw.side, draw(0.034, 0.044)
     iris = ramp(reach, radius + 2 * pixel, radius - pixel)
-    white = draw(-0.5, -0.06)
+    white = draw(-0.85, -0.1)
     eye = white + iris * (0.06 - 0.36 * draw(0, 1) ** 2)
     eye = eye + 0.2 * draw(0, 1) ** 2 * (detail - mean(detail, eyes))
     size, edge = radius * draw(0.3, 0.72), pixel * draw(0.5, 1.5)
-    pupil = torch.lerp(white - 0.15 - draw(0, 1) ** 2, draw(-0.3, 0.6), draw.chance(0.4))
+    pupil = torch.lerp(white - 0.15 - draw(0, 1) ** 2, draw(-0.5, 0.6), draw.chance(0.45))
     eye = torch.lerp(eye, pupil, ramp(reach, size + edge, size - edge) * draw.chance(0.7))
-    glint = torch.exp(-((reach / draw(0.005, 0.012)) ** 2)) * draw.chance(0.6)
+    glint = torch.exp(-((reach / draw(0.005, 0.012)) ** 2)) * draw.chance(0.75)
     return torch.lerp(eye, draw(0, 0.8), glint)
 
 
 def _lighting(heads: Heads) -> Tensor:
-    """A lamp near the camera, often below it, that falls off fast; or daylight from one side."""
+    """A lamp near the camera, above or below it, that falls off fast; or daylight from one side."""
     draw, x, y = heads.draw, heads.x, heads.y
     _, down, facing = heads.normals().split(1, 1)
-    lamp = draw.chance(0.8) * (draw(0, 0.9) * (facing - 0.8) + draw(-0.05, 0.3) * down)
+    lamp = draw.chance(0.8) * (0.7 * draw(0, 1) ** 1.5 * (facing - 0.8) + draw(-0.12, 0.18) * down)
     rim = draw(0, 0.8) * (heads.blur(heads.person, draw(0.01, 0.05)) - 1)
     falloff = -1.6 * draw(0, 1) ** 2 * ((x - draw(-0.1, 0.1)) ** 2 + (y - draw(-0.2, 0.3)) ** 2)
     side = draw.chance(0.3) * (draw.normal(0, 0.5) * x + draw.normal(0, 0.25) * y)

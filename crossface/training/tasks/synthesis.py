@@ -24,7 +24,6 @@ from crossface.training.tasks.parsing import ParsingTask
 from crossface.training.tasks.pictures import PictureTask
 
 _SIMULATED_SIDE = FACE_SIDE + 16  # with room for the view to move
-_LAMP_KEPT = 0.7  # of the NIR lamp's shading, in the target
 _STRUCTURE = 0.1  # the weight of the structural loss
 
 
@@ -63,7 +62,7 @@ class SynthesisTask(PictureTask):
         else:
             surface, light = surface_and_light(heads, (0.3, 1.0))
             nir = cameras.nir_scene(surface * light, heads.person, self.stage.background(draw))
-            heads, observed = _relit(heads, light**_LAMP_KEPT), torch.ones_like(nir)
+            heads, observed = _relit(heads, light), torch.ones_like(nir)
             worn = (middle(mask, _SIMULATED_SIDE) for mask in spectacles(whole, 0.2))
             heads, nir = _in_spectacles(heads, nir, *worn)
         matte = torch.lerp(heads.person, heads.skin, ramp(heads.y, 0.35, 0.7))
@@ -73,7 +72,7 @@ class SynthesisTask(PictureTask):
 
         shown = replace(draw, side=FACE_SIDE)
         zoom = draw(0.95, 1.07) * _SIMULATED_SIDE / FACE_SIDE
-        view = View.of(shown, zoom, draw.normal(0, 0.04), draw(0.95, 1.05), 0.04)
+        view = View.of(shown, zoom, draw.normal(0, 0.04), draw(0.95, 1.05), 0.04).bent(0.025)
         places = view.places()
         nir, colour = sample(torch.cat([nir, heads.colour], 1), places, mode="bicubic").split(
             [1, 3], 1
@@ -173,7 +172,7 @@ def _in_spectacles(
 
 
 def _quality(heads: Heads) -> Tensor:
-    """How good a portrait each is: sharp, evenly lit, of natural colour, and frontal."""
+    """How good a portrait each is: sharp, well and evenly lit, of natural colour, and frontal."""
     bare, grey = heads.bare_skin(), luma(heads.colour)
     skin, level = mean(heads.colour, bare) + 0.02, mean(grey, bare) + 0.02
     fine, coarse = (mean((grey - heads.blur(grey, s)).abs(), heads.cover) for s in (0.003, 0.012))
@@ -182,5 +181,8 @@ def _quality(heads: Heads) -> Tensor:
     natural = ramp(red - green, 0.03, 0.12) * ramp(red - green, 0.7, 0.5)
     natural *= ramp(green - blue, -0.12, 0.0) * ramp(green - blue, 0.55, 0.35)
     sharp = ramp(fine / (coarse + 1e-4), 0.14, 0.26)
-    good = (natural * sharp * ramp(uneven, 0.32, 0.14)).flatten()
-    return (0.05 + good) * (0.3 + 0.7 * heads.rotation[:, 2, 2].abs())
+    # Most dark cheeks in snapshots are underexposed ones. The whites of the eyes tell which.
+    (eyes,) = heads.parts("eyes")
+    whites = (grey * (eyes > 0.6)).flatten(1).topk(12).values.mean(1)
+    good = (natural * sharp * ramp(uneven, 0.32, 0.14)).flatten() * ramp(whites, 0.25, 0.48)
+    return (0.03 + good) * (0.3 + 0.7 * heads.rotation[:, 2, 2].abs())

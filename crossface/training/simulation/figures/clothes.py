@@ -67,7 +67,8 @@ class Body:
 def dressed(figure: Figure, prints: Tensor) -> Figure:
     """Shoulders in a top with any neckline; over it maybe a jacket, and a collar, hood or scarf."""
     draw, body, skin = figure.draw, Body.of(figure), figure.part(SKIN)
-    neckline = body.above(body.depth, body.width, body.rise, draw(0, 1).sqrt())
+    roundness = torch.maximum(draw(0, 1).sqrt(), ramp(body.depth, 1.15, 0.85))  # a V is deep
+    neckline = body.above(body.depth, body.width, body.rise, roundness)
     bare, torso = inside(neckline), inside(body.y - body.shoulders)
     below = (1 - figure.cover) * ramp(body.y, 0.15, 0.4)
     clad = torch.maximum(figure.part(OTHER), skin) * inside(body.y - 0.42)
@@ -146,7 +147,9 @@ def _with_fold(figure: Figure, body: Body, level: Tensor, prints: Tensor) -> Fig
     closed = draw.chance(0.16)
     depth = torch.lerp(draw(0.85, 1.6), draw(0.56, 0.8), closed)
     rise = (depth - 0.45).clamp(min=0.12)
-    throat = body.above(depth, draw(0.24, 0.4) + 0.08 * closed, rise, draw(0, 1).sqrt())
+    throat = body.above(
+        depth, draw(0.24, 0.4) + 0.08 * closed, rise, draw(0, 1) ** (0.5 - 0.4 * closed)
+    )
     across = torch.lerp(radius, body.out + 0.6 * body.y, draw(0, 1))
     cloth = fabric(draw, across, angle, prints) + draw(0, 0.2) * grain(across, angle, 30, 3).abs()
     cloth = cloth - draw(0, 0.3) * draw.chance(0.5) * inside(throat + draw(0.04, 0.25))  # a lining

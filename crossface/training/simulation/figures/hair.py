@@ -30,7 +30,7 @@ def with_long_hair(figure: Figure) -> Figure:
     half = draw(0.46, 0.66) * (1 - ramp(y, -0.1, crown) ** 2).sqrt() + flare * ramp(y, -0.2, 0.9)
     ragged = (0.008 + 0.035 * wavy) * (tresses + 0.6 * locks)
     outline = ramp(half - x.abs() + ragged, -0.01, draw(0.01, 0.05)) * (y > crown)
-    end = 1.5 - 1.4 * draw(0, 1) ** 1.5 + draw.normal(0, 0.2) * x
+    end = 1.55 - 1.4 * draw(0, 1) ** 1.8 + draw.normal(0, 0.2) * x
     end = end + draw(0.02, 0.1) * (tresses + locks + 0.5 * strands)
     outline = outline * ramp(end - y, 0, draw(0.05, 0.25))
 
