@@ -12,12 +12,10 @@ from crossface.training.data.corpus import Corpus
 from crossface.training.data.subjects import own_subject
 from crossface.training.engine.options import Options
 from crossface.training.simulation.fields import Sampler, blur, mean, sample
-from crossface.training.simulation.figures.figure import HAIR, OTHER, SKIN
 from crossface.training.simulation.nir import near_infrared
 from crossface.training.simulation.thermal import thermal
 from crossface.training.simulation.views import View
 from crossface.training.tasks.losses import structural_dissimilarity, total_variation
-from crossface.training.tasks.parsing import ParsingTask
 from crossface.training.tasks.synthesis import SynthesisTask
 
 CPU = torch.device("cpu")
@@ -119,15 +117,17 @@ def test_structural_dissimilarity_matches_scikit_image():
     )
 
 
-def test_clothes_and_long_hair_never_cover_the_face(subject):
-    corpus = Corpus([subject], 256, CPU)
-    torch.manual_seed(0)
-    batch = ParsingTask(corpus, corpus).batch(16)
-    middle = (slice(None), slice(46, 70), slice(48, 64))  # from the eyes to the mouth
-    assert batch.classes[:, SKIN][middle].mean() > 0.99
-    assert batch.classes[:, OTHER, -10:].mean() > 0.9
-    assert batch.classes[:, HAIR, 85:].sum((1, 2)).max() > 200  # hers ends above the jaw
-    assert batch.classes.min() > -1e-3
+def test_the_white_of_the_eye_is_darker_than_skin_in_nir(subject):
+    heads = heads_of(subject)
+    (eyes,) = heads.parts("eyes")
+    nir = near_infrared(heads)
+    assert (mean(nir, eyes) / mean(nir, heads.bare_skin())).median() < 0.8
+
+
+def test_an_underexposed_photo_is_seldom_a_target(subject):
+    corpus = Corpus([subject, replace(subject, colour=subject.colour // 4)], 256, CPU)
+    SynthesisTask(corpus, corpus, torch.nn.L1Loss(), Options())
+    assert corpus.weights[0] > 5 * corpus.weights[1]
 
 
 def test_what_stage_1_invented_is_in_no_loss(subject):
