@@ -13,7 +13,7 @@ from crossface.training.data.corpus import Corpus
 from crossface.training.engine.task import Networks, Outcome, Task
 from crossface.training.simulation.fields import Sampler, blur, luma, mean, ramp, sample
 from crossface.training.simulation.figures.clothes import dressed, with_cap, with_headscarf
-from crossface.training.simulation.figures.figure import Figure
+from crossface.training.simulation.figures.figure import OTHER, Figure
 from crossface.training.simulation.figures.hair import shaved, with_beard, with_long_hair
 from crossface.training.simulation.figures.hands import with_hand
 from crossface.training.simulation.heads import Heads
@@ -64,7 +64,12 @@ class ParsingTask(Task):
         skin_and_hair = figure.parts[:, 1:] * inside
         classes = torch.cat([1 - skin_and_hair.sum(1, True), skin_and_hair], 1)
         weight = torch.lerp(
-            0.5 * sure, 1 + ramp(y, 0.1, 0.4) * (1 + blur(1 - classes[:, :1], 0.03)), whole
+            0.5 * sure,
+            1
+            + ramp(y, 0.1, 0.4)
+            * (1 + blur(1 - classes[:, :1], 0.03))
+            * (1 + 0.5 * figure.part(OTHER)),
+            whole,
         ) * (0.1 + 0.9 * inside)
         margin = (BUST_SHAPE[0] - BUST_SHAPE[1]) // 2
         return Batch(*(each[..., margin:-margin] for each in (nir, cover, classes, weight)))

@@ -52,9 +52,10 @@ def with_long_hair(figure: Figure) -> Figure:
     own, grows = figure.part(HAIR) * (y < 0), draw.chance(0.6)
     grows = grows * (own.mean((2, 3), True) > 0.02)
     mask = mask * (1 - grows * torch.maximum(own, figure.part(SKIN)) * ramp(y, 0, -0.35))
-    level = torch.lerp(0.1 - 1.2 * draw(0, 1) ** 3, mean(figure.log, own), grows)
+    level = torch.lerp(-0.03 - 1.1 * draw(0, 1) ** 3, mean(figure.log, own), grows)
     nape = ramp(face.abs(), 0.48, 0.25) * ramp(y, 0, 0.35)
-    log = level - draw(0, 0.6) * nape + draw(-0.1, 0.35) * (y + 0.3).clamp(0, 1.2)
+    log = level - draw(0, 0.6) * nape + draw(-0.1, 0.25) * (y + 0.3).clamp(0, 1.2)
+    log = log.clamp(max=draw(-0.15, 0))  # even white hair is no brighter than skin, as cloth is
     sheen = draw(0, 0.1) * torch.cos(2 * curl + draw(0, 6.3))
     log = log + _texture(draw, strands, locks, tresses) + sheen
     added = figure.under(HAIR, log, mask)
