@@ -24,6 +24,8 @@ _MARGIN, _ZOOM = (_ROWS - _COLUMNS) // 2, _ROWS / BUST_SIDE
 TO_PARSER = np.array([[_ZOOM, 0, (_ZOOM - 1) / 2 - _MARGIN], [0, _ZOOM, (_ZOOM - 1) / 2]])
 _BROW_ROW = 44  # below it, all under the mesh is face; above it may be a fringe
 _JAW_ROW, _FACE_HEIGHT = 64, _ROWS / BUST_SPAN
+# From the cheeks down, a doubtful pixel stays grey, since colour on a collar looks worse.
+_BESIDE_CLOTHES = ((np.arange(_ROWS, dtype=np.float32)[:, None] - 50) / 20).clip(0, 1)
 _RING = np.ones((3, 3), np.uint8)
 
 
@@ -69,7 +71,8 @@ class Parsing:
         (logits,) = network(models, "parser")(grey[None, None], cover[None, None])
         rest, skin, hair = (cv2.GaussianBlur(each, (3, 3), 0) for each in logits[0])
         rest -= _outline_evidence(face, matrix)
-        skin += _neck_evidence(bust, grey, cover)
+        skin += _neck_evidence(bust, grey, cover) - 1.3 * _BESIDE_CLOTHES
+        hair -= 0.3 * _BESIDE_CLOTHES
         odds = np.exp(np.clip([skin - rest, hair - rest], -30, 30))
         skin, hair = cv2.split(pooled(cv2.merge(list(odds / (1 + odds.sum(0)))), grey))
         surely = cv2.erode(cover, _RING)

@@ -58,10 +58,15 @@ def complexioned(
     skin look like light skin underexposed.
     """
     luma = cv2.transform(colour, LUMA[None])
-    mouth = cv2.erode(filled(mesh, [MOUTH], FACE_SIDE), np.ones((3, 3)))  # shut, it shows no teeth
-    openings = cv2.blur(filled(mesh, EYES, FACE_SIDE) + mouth, (3, 3))
+    # Shut, a mouth or an eye is a thin line with no white in it.
+    mouth = cv2.erode(filled(mesh, [MOUTH], FACE_SIDE), np.ones((3, 3)))
+    eyes = cv2.morphologyEx(filled(mesh, EYES, FACE_SIDE), cv2.MORPH_OPEN, np.ones((3, 1)))
+    openings = cv2.blur(eyes + mouth, (3, 3))
     whites = (1.5 * openings - 0.3).clip(0, 1) * ((luma - 0.22) / 0.18).clip(0, 1)
-    white = cv2.addWeighted(colour, 0.45, cv2.merge([luma] * 3), 0.55, 0)
+    redness = (colour[..., 0] - colour[..., 1]) / (luma + 0.05)
+    redness /= max(float(np.mean(cheek_patches(redness, mesh))), 0.05)
+    tint = 0.45 + 0.55 * mouth * ((redness - 0.7) / 0.3).clip(0, 1)  # a tongue stays pink
+    white = cv2.blendLinear(colour, cv2.merge([luma] * 3), tint, 1 - tint)
     if lightness < 1:
         sheen = (1 - lightness) * _sheen(luma / np.float32(LEAST_PAINTED), nir, mesh)
         colour = cv2.max(np.float32(lightness) * colour + cv2.merge([sheen] * 3), 0)
