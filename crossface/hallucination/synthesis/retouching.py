@@ -13,8 +13,8 @@ from crossface.hallucination.synthesis.textures import EYES, filled, iris_masks
 LUMA = np.array([0.299, 0.587, 0.114], np.float32)
 LEAST_PAINTED = 0.5  # the luma of the darkest skin that the generator is asked for
 
-_DOUBTFUL, _DISCOUNT = 0.4, 0.4  # changes of log brightness up to the first lose the second's share
-_RELIEF, _RELIEF_WIDTH = 0.6, 4.8  # what brings a nose's contrast up to a photo's; pixels
+_DOUBTFUL, _DISCOUNT = 0.4, 0.5  # changes of log brightness up to the first lose the second's share
+_RELIEF, _RELIEF_WIDTH = 0.9, 4.8  # added to the contrast of nose and lips; pixels
 _TO_LAMP = np.array([0, 0.2, 0.98])  # halfway from the camera to a light above it
 
 

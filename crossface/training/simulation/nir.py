@@ -67,11 +67,11 @@ def _flesh(heads: Heads, detail: Tensor, plain: Tensor, fade: Tensor) -> Tensor:
     )
     lips = (lips - mouth).clamp(min=0)
     waxy = torch.lerp(detail, blur(detail, draw(0.003, 0.008)), some(0, 0.25))
-    flesh = waxy * some(1.15, 0.55)
+    flesh = waxy * some(1.15, 0.8)
     flesh = flesh - some(0, 0.5) * (flesh - 0.04).clamp(min=0)  # the sheen is lost in the glow
     # Light that spreads under the skin fills its shade, and deep shade the most.
     shade = heads.spread(flesh, plain, 0.008).clamp(-0.3, 0.3)
-    flesh = flesh + plain * (some(0, 1.2) * shade**2 - some(0, 0.4) * shade * (1 - nose))
+    flesh = flesh + plain * (some(0, 1.2) * shade**2 - some(0, 0.15) * shade * (1 - nose))
     hairy = (_wide(heads, brows) + (moustache + beard) * draw(0, 1) * (1 - lips)).clamp(max=1)
     # Hair does not scatter light as skin does, so most brows and beards keep their contrast.
     kept = torch.lerp(draw(0.85, 1.15), some(1, 0.4), draw.chance(0.15))
@@ -91,8 +91,8 @@ def _with_eyes(heads: Heads, flesh: Tensor, detail: Tensor, fade: Tensor) -> Ten
     draw, blur = heads.draw, heads.blur
     eyes, brows, orbits, canthi, lashes = heads.parts("eyes", "brows", "orbits", "canthi", "lashes")
     orbits = orbits * (1 - _wide(heads, brows))
-    flesh = flesh - orbits * _some(fade, 0, 0.8) * flesh.clamp(max=0)
-    flesh = flesh + fade * (draw(0, 0.14) * blur(orbits, 0.008) + draw(-0.02, 0.1) * canthi)
+    flesh = flesh - orbits * _some(fade, 0, 0.5) * flesh.clamp(max=0)
+    flesh = flesh + fade * (draw(-0.04, 0.06) * blur(orbits, 0.008) + draw(-0.03, 0.06) * canthi)
     flesh = flesh * (1 - ramp(blur(eyes, 0.007), 0.02, 0.22) * draw(0, 0.5))
     flesh = torch.lerp(flesh, _eyes(heads, detail, eyes), blur(eyes, draw(0.0015, 0.004)))
     return flesh - draw(0, 0.2) * lashes
