@@ -63,14 +63,9 @@ class ParsingTask(Task):
         cover = sample(cover, off + draw(0, 0.012) * draw.clouds(6, 2))
         skin_and_hair = figure.parts[:, 1:] * inside
         classes = torch.cat([1 - skin_and_hair.sum(1, True), skin_and_hair], 1)
-        weight = torch.lerp(
-            0.5 * sure,
-            1
-            + ramp(y, 0.1, 0.4)
-            * (1 + blur(1 - classes[:, :1], 0.03))
-            * (1 + 0.5 * figure.part(OTHER)),
-            whole,
-        ) * (0.1 + 0.9 * inside)
+        near = 1 + blur(1 - classes[:, :1], 0.03)
+        low = ramp(y, 0.1, 0.4) * near * (1 + 0.5 * figure.part(OTHER))  # where mistakes are made
+        weight = torch.lerp(0.5 * sure, 1 + low, whole) * (0.1 + 0.9 * inside)
         margin = (BUST_SHAPE[0] - BUST_SHAPE[1]) // 2
         return Batch(*(each[..., margin:-margin] for each in (nir, cover, classes, weight)))
 
