@@ -16,6 +16,14 @@ from crossface.training.simulation.thermal import thermal
 _SEED = 5
 
 
+def _rewind_for_heat() -> None:
+    """Go to a fixed place in the random stream, so that the NIR's draws do not change the heat."""
+    torch.manual_seed(_SEED)
+    torch.rand(58)
+    torch.randn(1)
+    torch.rand(53)
+
+
 def simulated_sample() -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Colour, NIR and thermal pictures. The thermal camera is turned, nearer and to one side."""
     subject = own_subject(skimage.data.astronaut())
@@ -23,6 +31,7 @@ def simulated_sample() -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     with torch.random.fork_rng([]):
         torch.manual_seed(_SEED)
         nir = torch.lerp(0.2 * heads.colour[:, :1], near_infrared(heads, (0.8, 0.8)), heads.person)
+        _rewind_for_heat()
         heat, matte = thermal(heads, spectacled=0)
     grey = blur(0.08 + 0.8 * heat * matte, 0.004)[0, 0].clamp(0, 1).numpy()
     camera = cv2.getRotationMatrix2D((150, 110), 9, 1.2)
