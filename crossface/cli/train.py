@@ -135,6 +135,9 @@ def _stage(
     minutes: _Minutes = None,
     batch: _Batch = None,
     rate: _Rate = None,
+    muon: Annotated[
+        bool | None, Option("--muon", help="Optimise with Muon, in place of AdamW.")
+    ] = None,
     identity_loss: _Weight = None,
     adversarial_loss: _Weight = None,
     seed: _Seed = None,
@@ -193,17 +196,21 @@ def _train(context: Context, **where: Any) -> None:
     from crossface.training.engine.options import preset_options
     from crossface.training.runs import recorded_options, run
 
-    recorded = recorded_options(out) if given["resume"] and not given["preset"] else None
+    recorded = recorded_options(out) if given["resume"] else None
     usual = "light" if given.get("only") == "light" else "fine-tune"
     usual = "bundled" if given["scratch"] else usual
-    settings = recorded or preset_options(kind, given["preset"] or usual)
-    names = "steps", "minutes", "batch", "rate", "seed", "texture_prior", "only"
+    preset = preset_options(kind, given["preset"] or usual)
+    settings = recorded if recorded and not given["preset"] else preset
+    names = "steps", "minutes", "batch", "rate", "muon", "seed", "texture_prior", "only"
     settings = settings.changed(
         identity=given.get("identity_loss"),
         adversarial=given.get("adversarial_loss"),
         backgrounds=given.get("backgrounds") and str(given["backgrounds"]),
         **{name: given.get(name) for name in names},
     )
+    if recorded and recorded.muon != settings.muon:
+        way_out = "pass" if recorded.muon else "drop"
+        raise UsageError(f"the run in {out} cannot change its optimiser; {way_out} --muon")
     passed = {name: given[name] for name in ("start", "scratch", "resume", "save_every", "device")}
     if identity := given.get("identity_network"):
         passed |= {"identity": Path(identity), "preprocess": given["preprocess"]}

@@ -140,9 +140,10 @@ def test_only_the_named_part_of_the_geometry_learns(home, tmp_path, part, learni
     assert {name.partition(".")[0] for name in changed} == learning
 
 
-def test_a_broken_run_resumes_to_the_same_weights(home, tmp_path):
+@pytest.mark.parametrize("muon", [False, True])
+def test_a_broken_run_resumes_to_the_same_weights(home, tmp_path, muon):
     def started(name, **more):
-        source, options = Source(home / "s1/VIS"), Options(steps=2, batch=2)
+        source, options = Source(home / "s1/VIS"), Options(steps=2, batch=2, muon=muon)
         identity = home / "embedder.onnx"
         return run(
             "synthesis", source, options, tmp_path / name, identity=identity, device="cpu", **more
@@ -154,6 +155,12 @@ def test_a_broken_run_resumes_to_the_same_weights(home, tmp_path):
     assert (first.step, last.step, last.initial_validation) == (0, 2, first.validation)
     whole, broken = (read_weights("synthesis", tmp_path / n).tensors for n in ("whole", "broken"))
     assert all(np.array_equal(whole[name], broken[name]) for name in whole)
+
+
+def test_a_run_keeps_its_optimiser(home, tmp_path):
+    arguments = ["synthesis", home / "s1/VIS", "--only=parser", *quick(home, tmp_path)]
+    train(*arguments)
+    assert "drop --muon" in train(*arguments, "--resume", "--muon", status=2).stderr
 
 
 def test_two_processes_train_together(home, tmp_path):

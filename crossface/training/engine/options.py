@@ -15,6 +15,7 @@ class Options:
     batch: int = 16  # for each process
     rate: float = 2e-4
     decay: bool = True  # warm the rate up, then lower it along a cosine
+    muon: bool = False  # in place of AdamW
     keep_statistics: bool = False  # of batch normalisation, which a few images would spoil
     seed: int = 0
     pixel: float = 1.0

@@ -6,6 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from crossface.training.engine.checkpoints import Parts
+from crossface.training.engine.muon import Muon
 from crossface.training.engine.options import Options
 from crossface.training.engine.processes import Process
 from crossface.training.engine.task import Task
@@ -40,6 +41,8 @@ class Trainer:
     def _optimiser(self, module: nn.Module, momentum: float) -> torch.optim.Optimizer:
         decay = 0.03 if self.options.decay else 0.0
         betas = (momentum, 0.99)
+        if self.options.muon:  # not fused, or the scaler would hand it overflowed gradients
+            return Muon(module.parameters(), 0, betas, 1e-8, decay)
         return torch.optim.AdamW(module.parameters(), 0, betas, 1e-8, decay, fused=True)
 
     @property
