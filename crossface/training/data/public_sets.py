@@ -50,6 +50,8 @@ class PublicSets:
         london = [name for name in self.meshes if name.startswith("london/")]
         unseen = held_out([_view(name)[0] for name in london])
         london = [name for name in london if (_view(name)[0] not in unseen) == training]
+        if every > 1:  # in order, every fifth photo would be a profile
+            np.random.default_rng(0).shuffle(london)
         folder = "fairface/train/" if training else "fairface/val/"
         fairface = [name for name in self.meshes if name.startswith(folder)]
         found = [*in_threads(self.london, london[::every])]
