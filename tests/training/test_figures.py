@@ -7,7 +7,7 @@ from scipy.ndimage import distance_transform_edt
 
 from crossface.training.data.corpus import Corpus
 from crossface.training.data.subjects import own_subject
-from crossface.training.simulation.fields import Sampler
+from crossface.training.simulation.fields import Sampler, distance
 from crossface.training.simulation.figures.clothes import with_headscarf
 from crossface.training.simulation.figures.figure import HAIR, OTHER, SKIN, Figure
 from crossface.training.simulation.figures.hair import _combed, with_long_hair
@@ -32,7 +32,7 @@ def test_the_distance_to_a_segment_matches_scipy(egg):
     off_the_line = np.ones((96, 96), bool)
     off_the_line[range(20, 61), range(20, 61)] = False
     expected = distance_transform_edt(off_the_line)
-    np.testing.assert_allclose(32 * egg.distance(*ends)[0, 0], expected, atol=0.71)
+    np.testing.assert_allclose(32 * distance(egg.x, egg.y, *ends)[0, 0], expected, atol=0.71)
 
 
 @pytest.mark.parametrize("degrees", [0, 45, -45, 90])

@@ -8,9 +8,11 @@ from hypothesis import strategies as st
 from scipy.ndimage import gaussian_filter
 from skimage.metrics import structural_similarity
 
+from crossface.faces.topology import IRISES
 from crossface.training.data.corpus import Corpus
 from crossface.training.data.subjects import own_subject
 from crossface.training.engine.options import Options
+from crossface.training.simulation.eyes import blinking
 from crossface.training.simulation.fields import Sampler, blur, mean, sample
 from crossface.training.simulation.nir import near_infrared
 from crossface.training.simulation.thermal import thermal
@@ -102,6 +104,18 @@ def test_the_eyes_lose_their_contrast_in_nir(subject):
     assert contrast(near_infrared(heads)) < 0.5 * contrast(heads.colour[:, :1])
 
 
+def test_a_blink_hides_the_eyes_in_both_spectra(subject):
+    heads = heads_of(subject)
+    nir = near_infrared(heads)
+    (x, y, _), (eyes, cheeks) = heads.point(IRISES[0]), heads.parts("eyes", "cheeks")
+    iris = eyes * (torch.hypot(heads.x - x, heads.y - y + 0.01) < 0.02)
+    for before, shut in zip((heads.colour, nir), blinking(heads, nir, 1), strict=True):
+        was, now = ((mean(each, iris) / mean(each, cheeks)).median() for each in (before, shut))
+        assert now > max(was, 0.6)
+        assert torch.allclose(mean(shut, cheeks), mean(before, cheeks), atol=1e-3)
+    assert torch.equal(blinking(heads, nir, 0)[1], nir)
+
+
 def test_structural_dissimilarity_matches_scikit_image():
     random = np.random.default_rng(0)
     real = random.random((64, 64), np.float32)
@@ -110,7 +124,7 @@ def test_structural_dissimilarity_matches_scikit_image():
     # So large a K1 leaves out the luminance term.
     _, expected = structural_similarity(fake, real, data_range=1, K1=99, full=True, **settings)
     result = structural_dissimilarity(
-        torch.tensor(fake)[None, None], torch.tensor(real)[None, None]
+        torch.tensor(fake)[None, None], torch.tensor(real)[None, None], 2
     )
     np.testing.assert_allclose(
         result[0, 0, 10:-10, 10:-10], 1 - expected[10:-10, 10:-10], atol=3e-3

@@ -8,6 +8,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
+Point = tuple[Tensor, Tensor]
+
 
 @dataclass(frozen=True)
 class Sampler:
@@ -99,3 +101,10 @@ def sample(
 ) -> Tensor:
     """`images` at `places`, whose two channels are x and y from -1 to 1."""
     return F.grid_sample(images, places.permute(0, 2, 3, 1), mode, padding, align_corners=False)
+
+
+def distance(x: Tensor, y: Tensor, start: Point, end: Point) -> Tensor:
+    """From each place to a line segment."""
+    x, y, right, down = x - start[0], y - start[1], *map(torch.sub, end, start)
+    along = ((x * right + y * down) / (right**2 + down**2 + 1e-6)).clamp(0, 1)
+    return torch.hypot(x - along * right, y - along * down)

@@ -56,7 +56,7 @@ class Heads:
     nir = _layer(10, 11)  # only where real NIR was paired with the colour
     observed = _layer(11, 12)  # likewise: the part of `nir` that stage 1 did not invent
 
-    def __getitem__(self, rows: slice) -> Self:
+    def __getitem__(self, rows: slice | Tensor) -> Self:
         return type(self)(self.layers[rows], self.mesh[rows], self.rotation[rows], self.reach)
 
     @property
@@ -84,6 +84,9 @@ class Heads:
         whole = self.layers.shape[-1]
         kept = slice((whole - side) // 2, (whole + side) // 2)
         return replace(self, layers=self.layers[..., kept, kept], reach=self.reach * side / whole)
+
+    def coloured(self, colour: Tensor) -> Self:
+        return replace(self, layers=torch.cat([colour, self.layers[:, 3:]], 1))
 
     def resized(self, side: int) -> Self:
         if side == self.draw.side:

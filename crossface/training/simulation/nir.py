@@ -5,11 +5,16 @@ from functools import partial
 import torch
 from torch import Tensor
 
-from crossface.faces.topology import IRISES
+from crossface.training.simulation.eyes import eyeballs, opening
 from crossface.training.simulation.fields import mean, ramp
 from crossface.training.simulation.heads import Heads
 
 SKIN = 0.6
+_PARTS = (
+    *("eyes", "orbits", "canthi", "lashes", "brows", "nose", "nose_wings"),
+    *("lips", "mouth", "moustache", "beard"),
+)
+Parts = dict[str, Tensor]
 
 
 def near_infrared(heads: Heads, strength: tuple[float, float] = (0.0, 1.0)) -> Tensor:
@@ -31,11 +36,13 @@ def surface_and_light(
     log = torch.lerp(green, red, draw(0.6, 1)) + _some(fade, 0, 0.6) * blur(red - green, 0.005)
     log = log - mean(log, bare)
 
-    features = torch.stack(heads.parts("eyes", "brows", "lips", "mouth")).sum(0)
+    parts = dict(zip(_PARTS, heads.parts(*_PARTS), strict=True))
+    parts["wide_brows"] = (1.6 * blur(parts["brows"], 0.01)).clamp(max=1)
+    features = parts["eyes"] + parts["brows"] + parts["lips"] + parts["mouth"]
     plain = heads.skin * (1 - features.clamp(max=1))
     light = heads.spread(log, plain, draw(0.025, 0.07))
     detail = log - light
-    flesh = _with_eyes(heads, _flesh(heads, detail, plain, fade), detail, fade)
+    flesh = _with_eyes(heads, parts, _flesh(heads, parts, detail, plain, fade), detail, fade)
 
     rest = (heads.person - heads.skin).clamp(min=0) * (1 - blur(heads.cover, 0.01))
     low = ramp(heads.y, 0.45, 0.8)
@@ -59,63 +66,48 @@ def _some(fade: Tensor, none: float, most: float) -> Tensor:
     return none + (most - none) * fade * torch.empty_like(fade).uniform_(0.55, 1.15)
 
 
-def _flesh(heads: Heads, detail: Tensor, plain: Tensor, fade: Tensor) -> Tensor:
+def _flesh(heads: Heads, parts: Parts, detail: Tensor, plain: Tensor, fade: Tensor) -> Tensor:
     """The detail of skin, brows, beard and mouth."""
     draw, blur, some = heads.draw, heads.blur, partial(_some, fade)
-    brows, lips, mouth, moustache, beard, nose = heads.parts(
-        "brows", "lips", "mouth", "moustache", "beard", "nose"
-    )
-    lips = (lips - mouth).clamp(min=0)
+    mouth, nose = parts["mouth"], parts["nose"]
+    lips = (parts["lips"] - mouth).clamp(min=0)
     waxy = torch.lerp(detail, blur(detail, draw(0.003, 0.008)), some(0, 0.25))
-    flesh = waxy * some(1.15, 0.8)
+    flesh = waxy * some(1.15, 0.7)
     flesh = flesh - some(0, 0.5) * (flesh - 0.04).clamp(min=0)  # the sheen is lost in the glow
     # Light that spreads under the skin fills its shade, and deep shade the most.
     shade = heads.spread(flesh, plain, 0.008).clamp(-0.3, 0.3)
-    flesh = flesh + plain * (some(0, 1.2) * shade**2 - some(0, 0.15) * shade * (1 - nose))
-    hairy = (_wide(heads, brows) + (moustache + beard) * draw(0, 1) * (1 - lips)).clamp(max=1)
+    flesh = flesh + plain * (some(0, 1.2) * shade**2 - some(0, 0.3) * shade * (1 - nose))
+    # Much of it passes right through the nose, which darkens, and lights the nostrils.
+    flesh = flesh - nose * (draw(0, 0.8) * shade.clamp(min=0) + draw(-0.02, 0.06)) * fade
+    flesh = flesh - parts["nose_wings"] * some(0, 0.4) * flesh.clamp(max=0)
+    flesh = flesh - draw(-0.01, 0.08) * blur(parts["moustache"], 0.008)  # roots show
+    flesh = flesh - lips * draw(0, 0.8) * (heads.spread(flesh, lips, 0.01) - mean(flesh, lips))
+    whiskers = (parts["moustache"] + parts["beard"]) * draw(0, 1) * (1 - lips)
+    hairy = (parts["wide_brows"] + whiskers).clamp(max=1)
     # Hair does not scatter light as skin does, so most brows and beards keep their contrast.
     kept = torch.lerp(draw(0.85, 1.15), some(1, 0.4), draw.chance(0.15))
     flesh = torch.lerp(flesh, detail * kept, hairy * ramp(detail, 0.03, -0.08))
-    pale = draw.normal(0.015, 0.035) - mean(flesh, lips)
+    pale = draw.normal(-0.01, 0.04) - mean(flesh, lips)
     flesh = flesh + blur(lips, 0.003) * pale * some(0.4, 1.1)
     flesh = torch.lerp(flesh, detail * some(1.1, 0.7), mouth)
     return flesh - mouth * draw(0, 0.8) * flesh.clamp(min=-0.1).add(0.1) * fade  # teeth are dull
 
 
-def _wide(heads: Heads, brows: Tensor) -> Tensor:
-    return (1.6 * heads.blur(brows, 0.01)).clamp(max=1)
-
-
-def _with_eyes(heads: Heads, flesh: Tensor, detail: Tensor, fade: Tensor) -> Tensor:
+def _with_eyes(heads: Heads, parts: Parts, flesh: Tensor, detail: Tensor, fade: Tensor) -> Tensor:
     """Dark eyes in bright sockets: the lids' pigment vanishes, and the lamp shines straight in."""
     draw, blur = heads.draw, heads.blur
-    eyes, brows, orbits, canthi, lashes = heads.parts("eyes", "brows", "orbits", "canthi", "lashes")
-    orbits = orbits * (1 - _wide(heads, brows))
+    eyes, orbits = (
+        opening(heads, parts["eyes"], detail),
+        parts["orbits"] * (1 - parts["wide_brows"]),
+    )
     flesh = flesh - orbits * _some(fade, 0, 0.5) * flesh.clamp(max=0)
-    flesh = flesh + fade * (draw(-0.04, 0.06) * blur(orbits, 0.008) + draw(-0.03, 0.06) * canthi)
-    flesh = flesh * (1 - ramp(blur(eyes, 0.007), 0.02, 0.22) * draw(0, 0.5))
-    flesh = torch.lerp(flesh, _eyes(heads, detail, eyes), blur(eyes, draw(0.0015, 0.004)))
-    return flesh - draw(0, 0.2) * lashes
-
-
-def _eyes(heads: Heads, detail: Tensor, eyes: Tensor) -> Tensor:
-    """A white that is darker than skin, an iris hardly darker still, the pupil and a glint.
-
-    Water absorbs near infrared, and melanin hardly does: the eye loses most of its contrast.
-    """
-    draw = heads.draw
-    centres = (heads.point(centre) for centre in IRISES)
-    reach = torch.minimum(*(torch.hypot(heads.x - x, heads.y - y) for x, y, _ in centres))
-    pixel, radius = 2 * heads.reach / draw.side, draw(0.034, 0.044)
-    iris = ramp(reach, radius + 2 * pixel, radius - pixel)
-    white = draw(-0.85, -0.1)
-    eye = white + iris * (0.06 - 0.36 * draw(0, 1) ** 2)
-    eye = eye + 0.2 * draw(0, 1) ** 2 * (detail - mean(detail, eyes))
-    size, edge = radius * draw(0.3, 0.72), pixel * draw(0.5, 1.5)
-    pupil = torch.lerp(white - 0.15 - draw(0, 1) ** 2, draw(-0.5, 0.6), draw.chance(0.45))
-    eye = torch.lerp(eye, pupil, ramp(reach, size + edge, size - edge) * draw.chance(0.7))
-    glint = torch.exp(-((reach / draw(0.005, 0.012)) ** 2)) * draw.chance(0.75)
-    return torch.lerp(eye, draw(0, 0.8), glint)
+    flesh = torch.lerp(flesh, blur(flesh, 0.005), orbits * _some(fade, 0, 0.6))
+    bright = draw(-0.04, 0.09) * blur(orbits, 0.008) + draw(-0.03, 0.06) * parts["canthi"]
+    flesh = (flesh + fade * bright) * (1 - ramp(blur(eyes, 0.007), 0.02, 0.22) * draw(0, 0.5))
+    # The eyeball also absorbs light that enters the thin lids around it.
+    flesh = flesh - 0.5 * draw(0, 1) ** 2 * blur(eyes.roll(-1, 2), draw(0.006, 0.014))
+    flesh = torch.lerp(flesh, eyeballs(heads, eyes, detail), blur(eyes, draw(0.0015, 0.005)))
+    return flesh - draw(0, 0.2) * parts["lashes"]
 
 
 def _lighting(heads: Heads) -> Tensor:

@@ -15,7 +15,7 @@ def total_variation(images: Tensor) -> Tensor:
     return (images.diff(dim=2).abs().sum() + images.diff(dim=3).abs().sum()) / len(images)
 
 
-def structural_dissimilarity(fake: Tensor, real: Tensor) -> Tensor:
+def structural_dissimilarity(fake: Tensor, real: Tensor, width: float) -> Tensor:
     """At each pixel, 1 less SSIM's contrast and structure terms (Wang et al. 2004).
 
     Where a detail is in doubt, the pixel loss alone would have it drawn faintly.
@@ -24,7 +24,7 @@ def structural_dissimilarity(fake: Tensor, real: Tensor) -> Tensor:
         level = real.mean((2, 3), True)  # and a GPU rounds what it blurs to 11 bits
         fake, real = fake - level, real - level
         moments = torch.cat([fake, real, fake * real, fake**2 + real**2], 1).float()
-        a, b, product, squares = blur(moments, 2 / fake.shape[-1]).split(1, 1)
+        a, b, product, squares = blur(moments, width / fake.shape[-1]).split(1, 1)
         return 1 - (2 * (product - a * b) + 0.03**2) / (squares - a**2 - b**2 + 0.03**2)
 
 

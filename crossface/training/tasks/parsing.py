@@ -1,6 +1,6 @@
 """Train the face parser, on colour photos that are dressed and shown as NIR."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import torch
 from torch import Tensor, nn
@@ -92,7 +92,8 @@ def _drawn(corpus: Corpus, count: int) -> tuple[Heads, Tensor, Tensor]:
     rows = torch.multinomial(torch.lerp(bodies, crops, _TIGHT_SHARE), count, replacement=True)
     heads, whole = corpus[rows].resized(HEAD_SIDE // 2), corpus.whole[rows].view(-1, 1, 1, 1)
     grafted = heads.draw.chance(_GRAFTED_SHARE) * ~whole * corpus.whole.any()
-    heads = replace(heads, layers=torch.lerp(heads.layers, corpus.completed(heads).layers, grafted))
+    if (chosen := grafted.flatten() > 0).any():
+        heads.layers[chosen] = corpus.completed(heads[chosen]).layers
     worn = grafted + whole * heads.draw.chance(1 - _UNDRESSED_SHARE)
     return heads.mirrored(torch.rand(count, device=corpus.device) < 0.5), grafted + whole, worn
 

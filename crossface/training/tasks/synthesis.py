@@ -9,10 +9,11 @@ from torch.nn import functional as F
 from crossface.faces.frame import HEAD_SIDE
 from crossface.faces.topology import CHEEKS, IRISES
 from crossface.hallucination.generator import PATCH, Generator
-from crossface.hallucination.guides import FACE_SIDE, middle
+from crossface.hallucination.guides import FACE_SIDE
 from crossface.training.data.corpus import Corpus
 from crossface.training.engine.options import Options
 from crossface.training.engine.task import Networks, Outcome, Task
+from crossface.training.simulation.eyes import blinking
 from crossface.training.simulation.fields import Sampler, blur, luma, mean, ramp, sample
 from crossface.training.simulation.heads import Heads
 from crossface.training.simulation.nir import surface_and_light
@@ -24,7 +25,8 @@ from crossface.training.tasks.parsing import ParsingTask
 from crossface.training.tasks.pictures import PictureTask
 
 _SIMULATED_SIDE = FACE_SIDE + 16  # with room for the view to move
-_STRUCTURE = 0.1  # the weight of the structural loss
+_BLINKING, _SPECTACLED = 0.06, 0.2  # shares of the faces
+_STRUCTURE, _WINDOWS = 0.1, (2, 5)  # the structural loss: its weight, and its widths in pixels
 
 
 @dataclass(frozen=True)
@@ -54,17 +56,16 @@ class SynthesisTask(PictureTask):
 
     def batch(self, count: int, *, held_out: bool = False) -> Batch:
         corpus = self.held_out if held_out else self.corpus
-        whole = corpus.draw(count)
-        heads = whole.middle(_SIMULATED_SIDE)
+        heads = corpus.draw(count).middle(_SIMULATED_SIDE)
         draw = heads.draw
         if corpus.paired:
             nir, observed = heads.nir, heads.observed
         else:
             surface, light = surface_and_light(heads, (0.3, 1.0))
+            colour, surface = blinking(heads, surface, _BLINKING)
             nir = cameras.nir_scene(surface * light, heads.person, self.stage.background(draw))
-            heads, observed = _relit(heads, light), torch.ones_like(nir)
-            worn = (middle(mask, _SIMULATED_SIDE) for mask in spectacles(whole, 0.2))
-            heads, nir = _in_spectacles(heads, nir, *worn)
+            heads, nir = _in_spectacles(_relit(heads.coloured(colour), light), nir)
+            observed = torch.ones_like(nir)
         matte = torch.lerp(heads.person, heads.skin, ramp(heads.y, 0.35, 0.7))
         eyes, mouth, lips, brows = heads.parts("eyes", "mouth", "lips", "brows")
         features = heads.blur(30 * eyes + 12 * mouth, 0.01) + 2 * (lips + brows)
@@ -114,8 +115,8 @@ class SynthesisTask(PictureTask):
         fake = torch.lerp(real, fake, batch.observed)
         losses = {}
         if not self.corpus.paired:  # stage 1's pairs do not line up finely enough for it
-            unlike = structural_dissimilarity(luma(fake), luma(real))
-            losses["structure"] = _STRUCTURE * (unlike * batch.weight).mean()
+            unlike = sum(structural_dissimilarity(luma(fake), luma(real), w) for w in _WINDOWS)
+            losses["structure"] = _STRUCTURE * (batch.weight * unlike).mean()
         margin = [(HEAD_SIDE - FACE_SIDE) // 2] * 4  # the other losses expect whole head crops
         outcome = self.compare(*(F.pad(each, margin) for each in (fake, real, batch.weight)))
         return replace(outcome, losses=outcome.losses | losses)
@@ -150,15 +151,12 @@ def _relit(heads: Heads, light: Tensor) -> Heads:
     """
     draw = heads.draw
     gain = (draw.normal(0, 0.08) + torch.cat([draw.normal(0, 0.025) for _ in range(3)], 1)).exp()
-    colour = (heads.colour * gain * light / mean(light, heads.cover)).clamp(max=1)
-    return replace(heads, layers=torch.cat([colour, heads.layers[:, 3:]], 1))
+    return heads.coloured((heads.colour * gain * light / mean(light, heads.cover)).clamp(max=1))
 
 
-def _in_spectacles(
-    heads: Heads, nir: Tensor, lenses: Tensor, frame: Tensor
-) -> tuple[Heads, Tensor]:
+def _in_spectacles(heads: Heads, nir: Tensor) -> tuple[Heads, Tensor]:
     """Frames in both pictures, and in the NIR alone the lamp's glare on their lenses."""
-    draw = heads.draw
+    draw, (lenses, frame) = heads.draw, spectacles(heads, _SPECTACLED)
     glare, shift_x, shift_y = torch.zeros_like(nir), draw.normal(0, 0.05), draw.normal(0, 0.035)
     for iris in IRISES:
         x, y, _ = heads.point(iris)
@@ -168,7 +166,7 @@ def _in_spectacles(
     level, shade = mean(nir, heads.cover), draw(0.2, 1.1)
     colour = torch.lerp(heads.colour, shade * mean(luma(heads.colour), heads.cover), frame)
     nir = torch.lerp(nir, shade * level, frame) + glare * lenses * level
-    return replace(heads, layers=torch.cat([colour, heads.layers[:, 3:]], 1)), nir
+    return heads.coloured(colour), nir
 
 
 def _quality(heads: Heads) -> Tensor:
@@ -185,4 +183,4 @@ def _quality(heads: Heads) -> Tensor:
     (eyes,) = heads.parts("eyes")
     whites = (grey * (eyes > 0.6)).flatten(1).topk(12).values.mean(1)
     good = (natural * sharp * ramp(uneven, 0.32, 0.14)).flatten() * ramp(whites, 0.25, 0.48)
-    return (0.03 + good) * (0.3 + 0.7 * heads.rotation[:, 2, 2].abs())
+    return (0.03 + good) * (0.1 + 0.9 * heads.rotation[:, 2, 2] ** 4)

@@ -13,6 +13,7 @@ from crossface.training.simulation.figures.figure import (
     OTHER,
     SKIN,
     Figure,
+    Rows,
     grain,
     inside,
     only,
@@ -20,7 +21,7 @@ from crossface.training.simulation.figures.figure import (
 
 
 @dataclass(frozen=True)
-class Body:
+class Body(Rows):
     """Coordinates that lean with the shoulders, and the cut of the top."""
 
     x: Tensor
@@ -45,9 +46,6 @@ class Body:
         rise = torch.lerp(depth - 0.45, draw(0.04, 0.2), is_high)
         behind = 1 - torch.maximum(figure.cover, head)
         return cls(x, y, draw(0.45, 0.85) + slope, depth, width, rise, behind)
-
-    def __getitem__(self, rows: Tensor) -> Self:
-        return type(self)(*(each[rows] for each in vars(self).values()))
 
     @property
     def out(self) -> Tensor:

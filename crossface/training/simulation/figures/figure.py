@@ -10,19 +10,22 @@ from torch import Tensor
 from crossface.training.simulation.fields import Sampler, blur, mean, ramp, sample
 
 OTHER, SKIN, HAIR = range(3)
-Point = tuple[Tensor, Tensor]
+
+
+class Rows:
+    """A dataclass of batched tensors, which are indexed together."""
+
+    def __getitem__(self, rows: Tensor) -> Self:
+        return type(self)(*(each[rows] for each in vars(self).values()))
 
 
 @dataclass(frozen=True)
-class Figure:
+class Figure(Rows):
     x: Tensor
     y: Tensor
     log: Tensor
     parts: Tensor  # how much of each pixel is cloth, skin and hair; the rest is background
     cover: Tensor  # under the face's mesh
-
-    def __getitem__(self, rows: Tensor) -> Self:
-        return type(self)(*(each[rows] for each in vars(self).values()))
 
     @property
     def draw(self) -> Sampler:
@@ -63,12 +66,6 @@ class Figure:
         empty = 1 - self.person
         log = torch.lerp(shaded, log, mask / (1 - empty * (1 - mask)).clamp(min=1e-3))
         return replace(self, log=log, parts=torch.lerp(self.parts, only(kind, mask), mask))
-
-    def distance(self, start: Point, end: Point) -> Tensor:
-        """From each pixel to a line segment."""
-        x, y, right, down = self.x - start[0], self.y - start[1], *map(torch.sub, end, start)
-        along = ((x * right + y * down) / (right**2 + down**2 + 1e-6)).clamp(0, 1)
-        return torch.hypot(x - along * right, y - along * down)
 
 
 def only(kind: int, like: Tensor) -> Tensor:
