@@ -3,6 +3,7 @@ import tracemalloc
 import cv2
 import numpy as np
 import pytest
+import torch
 from scipy.ndimage import map_coordinates
 from skimage.color import deltaE_ciede2000, rgb2lab
 
@@ -17,11 +18,15 @@ from crossface.hallucination.synthesis.compositing import paste
 from crossface.hallucination.synthesis.edges import guided
 from crossface.hallucination.synthesis.painting import TO_FACE, Painting
 from crossface.hallucination.synthesis.parsing import TO_PARSER
-from crossface.hallucination.synthesis.textures import SKIN_TONES
+from crossface.hallucination.synthesis.textures import DEFAULT_SKIN, SKIN_TONES
 from crossface.io import images
 from crossface.recognition.embedders import load_recogniser
 from crossface.runtime.modules import export, restore
 from crossface.runtime.weights import read_weights
+from crossface.training.data.corpus import Corpus
+from crossface.training.data.subjects import own_subject
+from crossface.training.simulation.eyes import blinking
+from crossface.training.simulation.nir import near_infrared
 from crossface.training.simulation.sample import simulated_sample
 
 
@@ -148,12 +153,41 @@ def test_teeth_stay_as_white_on_dark_skin(suited):
     assert teeth[1][2] > 0.75 * teeth[1][0]
 
 
+def test_a_face_that_the_camera_flattened_gets_its_shape_back(nir):
+    face = main_face(nir)
+    inside = cv2.fillConvexPoly(0 * nir, cv2.convexHull(face.mesh[:, :2].astype(np.int32)), 1) > 0
+    flat = (255 * (nir / 255) ** 0.4).astype(np.uint8)
+
+    def shading(grey):
+        return np.subtract(*np.percentile(np.log(grey[inside] + 8.0), [80, 20]))
+
+    usual, restored = (crossface.hallucinate(each, faces=[face])[..., 1] for each in (nir, flat))
+    assert shading(restored) / shading(usual) > 1.3 * shading(flat) / shading(nir)
+
+
+def test_shut_eyes_are_not_painted_open(astronaut):
+    subject = own_subject(astronaut)
+    heads, face = Corpus([subject] * 5, 256, torch.device("cpu"))[:], main_face(subject.colour)
+    torch.manual_seed(0)
+    nir = near_infrared(heads)
+    irises = np.zeros((256, 256), np.uint8)
+    for x, y, _ in face.irises[::5].round().astype(int):
+        irises[y - 2 : y + 1, x - 3 : x + 4] = 1
+
+    def brightness(pictures):
+        results = [crossface.hallucinate(each[0].clamp(0, 1).numpy()) for each in pictures]
+        return np.median([each[irises > 0].mean() for each in results]) / np.mean(DEFAULT_SKIN)
+
+    assert brightness(nir) < 0.5
+    assert brightness(blinking(heads, nir, 1)[1]) > 0.7
+
+
 def test_the_matte_follows_an_edge_that_is_finer_than_the_parser():
     coarse = np.where(np.arange(112) < 56, 1, 0.2) * np.ones((144, 1), np.float32)
     coarse = coarse.astype(np.float32)
     mask = cv2.blur((coarse > 0.5).astype(np.float32), (3, 3))
     masks = cv2.merge([*guided(mask, coarse), 0 * mask, 0 * mask, coarse])
-    painting = Painting(np.zeros((160, 160, 5), "f4"), masks, np.full((3, 3), 0.5, "f4"))
+    painting = Painting(np.zeros((160, 160, 5), "f4"), masks, np.full((3, 3), 0.5, "f4"), 0)
     matrix = compose(invert(TO_PARSER), np.eye(2, 3) / 10)  # ten pixels to one of the parser's
     plane = np.full((100, 1100), 0.2, np.float32)
     plane[:, :558] = 1
@@ -168,22 +202,26 @@ def test_the_kernel_matches_numpy():
     tints, plane = random.random((3, 3), "f4") / 3, random.random((90, 80), "f4")
     matrix = np.array([[1.1, 0.2, 110], [-0.2, 1.1, 80]])
     canvas = np.full((90, 80, 4), (60, 60, 60, 0), np.uint8)
-    paste(canvas, plane, Painting(face, masks, tints), matrix, 0.9)
+    paste(canvas, plane, Painting(face, masks, tints, 0.4), matrix, 0.9)
 
     def sampled(layers, to_layers):
         x, y = apply(compose(to_layers, matrix), lattice(90, 80)).T
         return [map_coordinates(each, (y, x), order=1)[:, None] for each in layers.T.swapaxes(1, 2)]
 
-    n = plane.reshape(-1, 1) / 0.9
+    def steeper(values, contrast):
+        return values * (1 + contrast * (values.clip(max=1.15) - 1))
+
+    flat = plane.reshape(-1, 1) / 0.9
     (a, b, c, d, coarse), (*rgb, soft, share) = sampled(masks, TO_PARSER), sampled(face, TO_FACE)
-    skin, hair = (a * n + b).clip(0, 1), (c * n + d).clip(0, 1)
-    matte = ((skin + hair - 0.35) / 0.3).clip(0, 1)
+    skin, hair, n = (a * flat + b).clip(0, 1), (c * flat + d).clip(0, 1), steeper(flat, 0.4)
+    hairy = (2 * hair / (skin + hair) - 0.7).clip(0, 1)
+    matte = ((skin + hair - 0.35) / (0.3 + 0.25 * hairy * (3 * coarse - 1).clip(0, 1))).clip(0, 1)
     colour = n * (tints[0] + (1.6 - 2 * n).clip(0, 1) * (tints[2] - tints[0]))
-    colour += share * (
-        np.hstack(rgb) * (1 + ((n - soft) / (soft + 0.15)).clip(-0.35, 0.35)) - colour
-    )
-    strands = (n + 0.7 * (n - coarse)).clip(0) * tints[1]
-    colour += (2 * hair / (skin + hair) - 0.7).clip(0, 1) * (strands - colour)
+    finer = (1.4 * (flat - soft) / (soft + 0.15)).clip(-0.35, 0.35)
+    colour += share * (np.hstack(rgb) * (1 + finer) - colour)
+    strands = steeper((n + 0.7 * (flat - coarse)).clip(0), 0.6 * 0.4)
+    strands = strands * (1 + (1 - strands).clip(-0.2, 0.6) * [0.1, 0, -0.1]) * tints[1]
+    colour += hairy * (strands - colour)
     expected = np.hstack([60 + matte * (255 * colour - 60), 255 * matte])
     assert np.abs(canvas.reshape(-1, 4) - expected).max() < 0.6
 

@@ -72,3 +72,16 @@ def facial_hair() -> np.ndarray:
 def creases() -> np.ndarray:
     """The wings of the nose and the line between the lips, with their surroundings."""
     return (2 * cv2.GaussianBlur(part("nose_wings") + part("lip_line"), (0, 0), 4)).clip(0, 1)
+
+
+@cache
+def bare_skin() -> np.ndarray:
+    """Where a face is surely plain skin."""
+    others = sum(map(part, ("orbits", "brows", "brows", "lips", "moustache", "beard")))
+    return part("inner") * np.clip(1 - others, 0, 1)
+
+
+def seen(mask: np.ndarray, uv_map: np.ndarray) -> np.ndarray:
+    """A mask of the atlas, on the face whose u, v and cover are the planes of `uv_map`."""
+    u, v = uv_map[:2] * np.float32(SIDE - 1)
+    return cv2.remap(mask, u, v, cv2.INTER_LINEAR) * uv_map[2]

@@ -7,11 +7,13 @@ import numpy as np
 
 from crossface.geometry.affine import apply, compose, invert
 from crossface.geometry.similarity import scale_of
+from crossface.hallucination.synthesis.grading import graded, graded_hair
 from crossface.hallucination.synthesis.painting import TO_FACE, Painting
 from crossface.hallucination.synthesis.parsing import TO_PARSER
 from crossface.runtime.jit import kernel
 
 _NONE, _ALL = 0.35, 0.65  # the likelihoods of skin or hair between which the matte rises
+_WISPY = 0.25  # hair thins out at its edge, so its matte rises for this much longer
 _STRANDS = 0.7  # added to hair's fine contrast, which is low in NIR
 _MOST_DETAIL = 0.35  # or a glowing pupil would show through the painted one
 
@@ -53,6 +55,7 @@ def paste(
         (near, masks, to_masks.astype(np.float32)),
         (face, compose(TO_FACE, matrix).astype(np.float32)),
         painting.tints,
+        np.float32(painting.contrast),
         np.float32(knee),
     )
 
@@ -86,12 +89,13 @@ def _blend(
     parsed: tuple[np.ndarray, np.ndarray, np.ndarray],
     generated: tuple[np.ndarray, np.ndarray],
     tints: np.ndarray,
+    contrast: float,
     knee: float,
 ) -> None:
-    """canvas += m (colour - canvas), where for the NIR n:
+    """canvas += m (colour - canvas), where for the NIR `flat`, and n = graded(flat):
 
-    skin, hair = a n + b, each;  m = ramp(skin + hair)
-    colour = lerp(lerp(n * skin tint, generator's colour * n / its n), n * hair tint)
+    skin, hair = a flat + b, each;  m = ramp(skin + hair)
+    colour = lerp(lerp(n * skin tint, generator's colour * flat / its own), n * hair tint)
     """
     f = np.float32
     (near, masks, m), (face, w) = parsed, generated
@@ -104,13 +108,18 @@ def _blend(
             )
             if not (0 <= u < columns and 0 <= v < rows and near[int(v + f(0.5)), int(u + f(0.5))]):
                 continue
-            n = f(plane[y, x]) * gain
+            flat = f(plane[y, x]) * gain
             a, b, c, d, coarse = _bilinear(masks, u, v)
-            skin, hair = _unit(a * n + b), _unit(c * n + d)
-            amount = _unit((skin + hair - f(_NONE)) / f(_ALL - _NONE))
-            if amount == 0:
+            skin, hair = _unit(a * flat + b), _unit(c * flat + d)
+            likely = skin + hair
+            if likely <= f(_NONE):
                 continue
-            hair = _unit(f(2) * hair / (skin + hair) - f(0.7))
+            hair = _unit(f(2) * hair / likely - f(0.7))
+            amount = _unit(
+                (likely - f(_NONE))
+                / (f(_ALL - _NONE) + f(_WISPY) * hair * _unit(f(3) * coarse - f(1)))
+            )
+            n = graded(flat, contrast)
             # Off the face, what is dark is beard or shadow, and neither is as red as skin.
             dark = _unit(f(1.6) - f(2) * n)
             red = n * (tints[0, 0] + dark * (tints[2, 0] - tints[0, 0]))
@@ -122,15 +131,15 @@ def _blend(
             )
             if hair < 1 and 0 <= u < side and 0 <= v < side:
                 a, b, c, soft, share = _bilinear(face, u, v)
-                finer = (n - soft) / (soft + f(0.15))
+                finer = (f(1) + contrast) * (flat - soft) / (soft + f(0.15))
                 finer = f(1) + min(max(finer, f(-_MOST_DETAIL)), f(_MOST_DETAIL))
                 red += share * (a * finer - red)
                 green += share * (b * finer - green)
                 blue += share * (c * finer - blue)
-            shade = max(n + f(_STRANDS) * (n - coarse), f(0))
-            red += hair * (shade * tints[1, 0] - red)
-            green += hair * (shade * tints[1, 1] - green)
-            blue += hair * (shade * tints[1, 2] - blue)
+            a, b, c = graded_hair(max(n + f(_STRANDS) * (flat - coarse), f(0)), contrast)
+            red += hair * (a * tints[1, 0] - red)
+            green += hair * (b * tints[1, 1] - green)
+            blue += hair * (c * tints[1, 2] - blue)
             scale = f(255)
             if (
                 red > knee

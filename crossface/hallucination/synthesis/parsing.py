@@ -16,6 +16,7 @@ from crossface.geometry.resampling import cut
 from crossface.geometry.similarity import moved
 from crossface.hallucination.guides import BUST_SHAPE, BUST_SIDE, BUST_SPAN, HEAD_CORNER
 from crossface.hallucination.synthesis.edges import pooled
+from crossface.hallucination.synthesis.grading import graded
 from crossface.hallucination.synthesis.networks import network
 from crossface.runtime.models import Models
 
@@ -65,10 +66,19 @@ class Parsing:
     hair: np.ndarray
 
     @classmethod
-    def of(cls, bust: np.ndarray, face: Face, others: Sequence[Face], models: Models) -> Self:
+    def of(
+        cls,
+        bust: np.ndarray,
+        face: Face,
+        others: Sequence[Face],
+        models: Models,
+        contrast: float = 0,
+    ) -> Self:
         grey, matrix = shrunk(bust), compose(TO_PARSER, bust_matrix(face))
         cover = _cover(face, matrix)
-        (logits,) = network(models, "parser")(grey[None, None], cover[None, None])
+        level = np.float32(cv2.mean(grey, (cover > 0).view(np.uint8))[0] + 1e-4)
+        shown = graded(grey / level, np.float32(contrast))
+        (logits,) = network(models, "parser")(shown[None, None], cover[None, None])
         rest, skin, hair = (cv2.GaussianBlur(each, (3, 3), 0) for each in logits[0])
         rest -= _outline_evidence(face, matrix)
         skin += _neck_evidence(bust, grey, cover) - 1.3 * _BESIDE_CLOTHES

@@ -1,5 +1,7 @@
 """Corrections to the generator's picture of a face. Colours are RGB from 0 to 1."""
 
+from functools import cache
+
 import cv2
 import numpy as np
 
@@ -8,22 +10,50 @@ from crossface.faces.skin.cheek import cheek_patches
 from crossface.faces.skin.surface import normals, render
 from crossface.faces.topology import MOUTH
 from crossface.hallucination.guides import FACE_SIDE
-from crossface.hallucination.synthesis.textures import EYES, filled, iris_masks
+from crossface.hallucination.synthesis.textures import filled
 
 LUMA = np.array([0.299, 0.587, 0.114], np.float32)
 LEAST_PAINTED = 0.5  # the luma of the darkest skin that the generator is asked for
 
-_DOUBTFUL, _DISCOUNT = 0.4, 0.5  # changes of log brightness up to the first lose the second's share
-_RELIEF, _RELIEF_WIDTH = 0.9, 4.8  # added to the contrast of nose and lips; pixels
+# On real NIR, the generator's slight changes are partly its errors. Changes of log brightness up
+# to the first lose the second's share, or on lids and lips, where photos show make-up, the third's.
+_SLIGHT, _DOUBT, _DOUBT_IF_MADE_UP = 0.4, 0.3, 0.9
+_EYE_DOUBT = 0.0
+_EVENNESS = 0.5  # the share that the skin loses of its changes in hue
+_RELIEF, _RELIEF_WIDTH = 0.6, 4.8  # added to the contrast of nose and lips; pixels
 _TO_LAMP = np.array([0, 0.2, 0.98])  # halfway from the camera to a light above it
 
 
-def tempered(colour: np.ndarray, nir: np.ndarray, face: tuple[slice, slice]) -> np.ndarray:
-    """Nearer to the NIR's own shading. The generator's slight changes are partly its errors."""
-    luma = cv2.transform(colour, LUMA[None])
-    plain = nir * (luma[face].mean() / (nir[face].mean() + 1e-6))
-    change = cv2.log((luma + 0.03) / (plain + 0.03)).clip(-_DOUBTFUL, _DOUBTFUL)
-    return cv2.multiply(colour, cv2.merge([cv2.exp(-_DISCOUNT * change)] * 3))
+@cache
+def _tempers() -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """In the atlas: where brightness may change at all, the doubt, and the evenness."""
+    eyes, mouth, lips, orbits = map(atlas.part, ("eyes", "mouth", "lips", "orbits"))
+    eyes, lips = ((2.5 * cv2.GaussianBlur(each, (0, 0), 1.5)).clip(0, 1) for each in (eyes, lips))
+    middle = np.maximum(atlas.part("inner"), 1.5 * cv2.GaussianBlur(orbits, (0, 0), 3)).clip(0, 1)
+    doubt = _DOUBT + (_DOUBT_IF_MADE_UP - _DOUBT) * np.maximum(orbits, lips)
+    return (
+        middle,
+        (doubt + eyes * (_EYE_DOUBT - doubt)) * (1 - mouth),
+        _EVENNESS * (1 - eyes - lips),
+    )
+
+
+def tempered(
+    colour: np.ndarray, nir: np.ndarray, face: tuple[slice, slice], uv_map: np.ndarray
+) -> np.ndarray:
+    """Nearer to the NIR, evenly tinted.
+
+    Towards the face's edge the NIR's own shading takes over, since a step in brightness there
+    would be taken for the line of a jaw.
+    """
+    middle, doubt, even = (_on_face(mask, uv_map) for mask in _tempers())
+    luma, usual = cv2.transform(colour, LUMA[None]), colour[face].mean((0, 1))
+    hue = usual / (usual @ LUMA + 1e-6)
+    plain = nir * np.float32(usual @ LUMA / (nir[face].mean() + 1e-6))
+    change = cv2.log((luma + 0.03) / (plain + 0.03))
+    kept = middle * (change - doubt * change.clip(-_SLIGHT, _SLIGHT))
+    colour = cv2.blendLinear(cv2.merge([luma * each for each in hue]), colour, even, 1 - even)
+    return cv2.multiply(colour, cv2.merge([cv2.exp(kept - change)] * 3))
 
 
 def with_relief(colour: np.ndarray, uv_map: np.ndarray) -> np.ndarray:
@@ -35,8 +65,7 @@ def with_relief(colour: np.ndarray, uv_map: np.ndarray) -> np.ndarray:
 
 
 def _on_face(mask: np.ndarray, uv_map: np.ndarray) -> np.ndarray:
-    u, v = uv_map[:2] * np.float32(atlas.SIDE - 1)
-    return cv2.resize(cv2.remap(mask, u, v, cv2.INTER_LINEAR) * uv_map[2], (FACE_SIDE,) * 2)
+    return cv2.resize(atlas.seen(mask, uv_map), (FACE_SIDE,) * 2)
 
 
 def with_facial_hair(
@@ -50,7 +79,7 @@ def with_facial_hair(
 
 
 def complexioned(
-    colour: np.ndarray, nir: np.ndarray, mesh: np.ndarray, lightness: float
+    colour: np.ndarray, nir: np.ndarray, mesh: np.ndarray, eyes: np.ndarray, lightness: float
 ) -> np.ndarray:
     """With melanin that leaves `lightness` of the skin's brightness, and white eyes and teeth.
 
@@ -60,12 +89,13 @@ def complexioned(
     luma = cv2.transform(colour, LUMA[None])
     # Shut, a mouth or an eye is a thin line with no white in it.
     mouth = cv2.erode(filled(mesh, [MOUTH], FACE_SIDE), np.ones((3, 3)))
-    eyes = cv2.morphologyEx(filled(mesh, EYES, FACE_SIDE), cv2.MORPH_OPEN, np.ones((3, 1)))
+    eyes = cv2.morphologyEx(eyes, cv2.MORPH_OPEN, np.ones((3, 1)))
     openings = cv2.blur(eyes + mouth, (3, 3))
     whites = (1.5 * openings - 0.3).clip(0, 1) * ((luma - 0.22) / 0.18).clip(0, 1)
     redness = (colour[..., 0] - colour[..., 1]) / (luma + 0.05)
     redness /= max(float(np.mean(cheek_patches(redness, mesh))), 0.05)
-    tint = 0.45 + 0.55 * mouth * ((redness - 0.7) / 0.3).clip(0, 1)  # a tongue stays pink
+    flesh = ((redness - 0.7 - 0.15 * eyes) / 0.3).clip(0, 1)  # a tongue, or a lid that is shut
+    tint, whites = 0.45 + 0.55 * flesh, whites * (1 - eyes * flesh)
     white = cv2.blendLinear(colour, cv2.merge([luma] * 3), tint, 1 - tint)
     if lightness < 1:
         sheen = (1 - lightness) * _sheen(luma / np.float32(LEAST_PAINTED), nir, mesh)
@@ -82,16 +112,3 @@ def _sheen(shade: np.ndarray, nir: np.ndarray, mesh: np.ndarray) -> np.ndarray:
     lit = shade.clip(0, 1)
     sheen = (0.16 * lobe * nir.clip(0, 1.2) ** 3 + 1.6 * ridges + 0.9 * gloss) * lobe**0.3 * lit**3
     return (sheen - np.mean(cheek_patches(sheen, mesh)) * lit).astype(np.float32)
-
-
-def with_irises(
-    colour: np.ndarray, mesh: np.ndarray, irises: np.ndarray, wanted: np.ndarray
-) -> np.ndarray:
-    disc, ring = iris_masks(mesh, irises, FACE_SIDE)
-    if ring.sum() < 1:  # the eyes are shut
-        return colour
-    luma = cv2.transform(colour, LUMA[None])
-    # The pupil and the rim stay darker than the ring between them, and a glint stays white.
-    shade = (luma / (np.average(luma, weights=ring) + 1e-3)).clip(max=1.3)
-    tinted = np.maximum(shade[..., None] * wanted / 255, (2 * luma - 1)[..., None])
-    return cv2.blendLinear(tinted.astype(np.float32), colour, disc, 1 - disc)

@@ -82,17 +82,17 @@ def filled(mesh: np.ndarray, outlines: Sequence[Sequence[int]], side: int) -> np
     return mask / np.float32(255)
 
 
-def iris_masks(mesh: np.ndarray, irises: np.ndarray, side: int) -> tuple[np.ndarray, np.ndarray]:
-    """In a square crop: what the lids leave of both irises, and of the rings round the pupils."""
-    opening = cv2.blur(cv2.erode(filled(mesh, EYES, side), np.ones((3, 1))), (3, 3))
+def iris_masks(eyes: np.ndarray, irises: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """What the mask of the `eyes` leaves of both irises, and of the rings round the pupils."""
+    opening = cv2.blur(cv2.erode(eyes, np.ones((3, 1))), (3, 3))
     rows, columns = opening.nonzero()
-    eyes = irises[:, :2].reshape(2, 5, 2)
-    radii = np.linalg.norm(eyes[:, 1:] - eyes[:, :1], axis=2).max(1) + 1e-6
-    reach = np.hypot(columns - eyes[:, :1, 0], rows - eyes[:, :1, 1]) / radii[:, None]
+    points = irises[:, :2].reshape(2, 5, 2)
+    radii = np.linalg.norm(points[:, 1:] - points[:, :1], axis=2).max(1) + 1e-6
+    reach = np.hypot(columns - points[:, :1, 0], rows - points[:, :1, 1]) / radii[:, None]
     out = np.ones_like(opening)
     out[rows, columns] = reach.min(0)
-    disc = opening * ((1 - out) / 0.2).clip(0, 1) * ((out - 0.2) / 0.25).clip(0, 1)
-    return disc, disc**3
+    disc = opening * ((1 - out) / 0.2).clip(0, 1)
+    return disc, disc * ((out - 0.2) / 0.25).clip(0, 1)
 
 
 @lru_cache(maxsize=4)
@@ -126,8 +126,9 @@ def _portrait(colour: np.ndarray, face: Face, models: Models) -> TexturePrior:
     bust = cut(colour, matrix, BUST_SIDE)
     red = bust[..., 0] / np.float32(255)  # the channel nearest to NIR
     hair = shrunk(bust)[Parsing.of(red, face, (), models).hair > 0.8]
-    ring = iris_masks(moved(face.mesh, matrix), moved(face.irises, matrix), BUST_SIDE)[1]
-    iris = bust[ring > 0.5]
+    eyes = filled(moved(face.mesh, matrix), EYES, BUST_SIDE)
+    ring = iris_masks(eyes, moved(face.irises, matrix))[1]
+    iris = bust[ring > 0.8]
     return TexturePrior(
         patch,
         np.median(hair, 0) if len(hair) >= _LEAST_HAIR else None,

@@ -28,7 +28,7 @@ class Muon(torch.optim.AdamW):
     """Orthogonalised momentum for the wide layers' weights, and AdamW for all else."""
 
     @torch.no_grad()
-    def step(self, closure: Any = None) -> None:
+    def step(self, closure: Any = None) -> Any:
         (group,) = self.param_groups
         rate, share = group["lr"], 1 - group["betas"][0]
         for weight in group["params"]:
@@ -42,4 +42,4 @@ class Muon(torch.optim.AdamW):
             size = rate * _ADAMS_SIZE * max(update.shape) ** 0.5
             weight.mul_(1 - rate * group["weight_decay"]).sub_(update.view_as(weight), alpha=size)
             weight.grad = None  # so that AdamW passes over it
-        super().step()
+        return super().step()
