@@ -165,6 +165,18 @@ def test_a_face_that_the_camera_flattened_gets_its_shape_back(nir):
     assert shading(restored) / shading(usual) > 1.3 * shading(flat) / shading(nir)
 
 
+@pytest.mark.parametrize("zoom", [1, 4])
+def test_glare_on_a_lens_is_filled_in(nir, zoom):
+    clean = cv2.resize(cv2.convertScaleAbs(nir, alpha=0.75), None, fx=zoom, fy=zoom)
+    face = main_face(clean)
+    centre = (face.irises[0, :2] + (0, 0.08 * face.size)).astype(int).tolist()
+    spot = cv2.circle(0 * clean, centre, round(0.03 * face.size), 255, -1)
+    wanted, result = (
+        crossface.hallucinate(each, faces=[face])[spot > 0] for each in (clean, clean | spot)
+    )
+    assert cv2.absdiff(wanted, result).mean() < 15
+
+
 def test_shut_eyes_are_not_painted_open(astronaut):
     subject = own_subject(astronaut)
     heads, face = Corpus([subject] * 5, 256, torch.device("cpu"))[:], main_face(subject.colour)
@@ -187,7 +199,7 @@ def test_the_matte_follows_an_edge_that_is_finer_than_the_parser():
     coarse = coarse.astype(np.float32)
     mask = cv2.blur((coarse > 0.5).astype(np.float32), (3, 3))
     masks = cv2.merge([*guided(mask, coarse), 0 * mask, 0 * mask, coarse])
-    painting = Painting(np.zeros((160, 160, 5), "f4"), masks, np.full((3, 3), 0.5, "f4"), 0)
+    painting = Painting(np.zeros((160, 160, 6), "f4"), masks, np.full((3, 3), 0.5, "f4"), 0)
     matrix = compose(invert(TO_PARSER), np.eye(2, 3) / 10)  # ten pixels to one of the parser's
     plane = np.full((100, 1100), 0.2, np.float32)
     plane[:, :558] = 1
@@ -198,7 +210,7 @@ def test_the_matte_follows_an_edge_that_is_finer_than_the_parser():
 
 def test_the_kernel_matches_numpy():
     random = np.random.default_rng(0)
-    masks, face = random.random((144, 112, 5), "f4") / 2, random.random((160, 160, 5), "f4") / 2
+    masks, face = random.random((144, 112, 5), "f4") / 2, random.random((160, 160, 6), "f4") / 2
     tints, plane = random.random((3, 3), "f4") / 3, random.random((90, 80), "f4")
     matrix = np.array([[1.1, 0.2, 110], [-0.2, 1.1, 80]])
     canvas = np.full((90, 80, 4), (60, 60, 60, 0), np.uint8)
@@ -212,12 +224,13 @@ def test_the_kernel_matches_numpy():
         return values * (1 + contrast * (values.clip(max=1.15) - 1))
 
     flat = plane.reshape(-1, 1) / 0.9
-    (a, b, c, d, coarse), (*rgb, soft, share) = sampled(masks, TO_PARSER), sampled(face, TO_FACE)
+    a, b, c, d, coarse = sampled(masks, TO_PARSER)
+    *rgb, soft, share, shows = sampled(face, TO_FACE)
     skin, hair, n = (a * flat + b).clip(0, 1), (c * flat + d).clip(0, 1), steeper(flat, 0.4)
     hairy = (2 * hair / (skin + hair) - 0.7).clip(0, 1)
     matte = ((skin + hair - 0.35) / (0.3 + 0.25 * hairy * (3 * coarse - 1).clip(0, 1))).clip(0, 1)
     colour = n * (tints[0] + (1.6 - 2 * n).clip(0, 1) * (tints[2] - tints[0]))
-    finer = (1.4 * (flat - soft) / (soft + 0.15)).clip(-0.35, 0.35)
+    finer = shows * (1.4 * (flat - soft) / (soft + 0.15)).clip(-0.35, 0.35)
     colour += share * (np.hstack(rgb) * (1 + finer) - colour)
     strands = steeper((n + 0.7 * (flat - coarse)).clip(0), 0.6 * 0.4)
     strands = strands * (1 + (1 - strands).clip(-0.2, 0.6) * [0.1, 0, -0.1]) * tints[1]

@@ -75,6 +75,12 @@ def creases() -> np.ndarray:
 
 
 @cache
+def lenses() -> np.ndarray:
+    """What spectacles may cover."""
+    return (4 * cv2.GaussianBlur(part("orbits"), (0, 0), 5)).clip(0, 1)
+
+
+@cache
 def bare_skin() -> np.ndarray:
     """Where a face is surely plain skin."""
     others = sum(map(part, ("orbits", "brows", "brows", "lips", "moustache", "beard")))

@@ -15,7 +15,7 @@ from crossface.runtime.jit import kernel
 _NONE, _ALL = 0.35, 0.65  # the likelihoods of skin or hair between which the matte rises
 _WISPY = 0.25  # hair thins out at its edge, so its matte rises for this much longer
 _STRANDS = 0.7  # added to hair's fine contrast, which is low in NIR
-_MOST_DETAIL = 0.35  # or a glowing pupil would show through the painted one
+_MOST_DETAIL = 0.35  # or sharp edges would ring
 
 
 def paste(
@@ -66,18 +66,20 @@ def _unit(value: Any) -> Any:
 
 
 @kernel(inline="always")
-def _bilinear(layers: np.ndarray, x: float, y: float) -> tuple[float, float, float, float, float]:
+def _bilinear(layers: np.ndarray, x: float, y: float, k: int) -> float:
     column, row = np.uint32(x), np.uint32(y)
     right, down = x - np.float32(column), y - np.float32(row)
     both = right * down
     a, b, c, d = np.float32(1) - right - down + both, right - both, down - both, both
     after, below = column + np.uint32(1), row + np.uint32(1)
+    upper = a * layers[row, column, k] + b * layers[row, after, k]
+    return upper + c * layers[below, column, k] + d * layers[below, after, k]
 
-    def at(k: int) -> float:
-        upper = a * layers[row, column, k] + b * layers[row, after, k]
-        return upper + c * layers[below, column, k] + d * layers[below, after, k]
 
-    return at(0), at(1), at(2), at(3), at(4)
+@kernel(inline="always")
+def _three(layers: np.ndarray, x: float, y: float, first: int) -> tuple[float, float, float]:
+    a, b = _bilinear(layers, x, y, first), _bilinear(layers, x, y, first + 1)
+    return a, b, _bilinear(layers, x, y, first + 2)
 
 
 @kernel
@@ -109,7 +111,8 @@ def _blend(
             if not (0 <= u < columns and 0 <= v < rows and near[int(v + f(0.5)), int(u + f(0.5))]):
                 continue
             flat = f(plane[y, x]) * gain
-            a, b, c, d, coarse = _bilinear(masks, u, v)
+            a, b, c = _three(masks, u, v, 0)
+            d, coarse = _bilinear(masks, u, v, 3), _bilinear(masks, u, v, 4)
             skin, hair = _unit(a * flat + b), _unit(c * flat + d)
             likely = skin + hair
             if likely <= f(_NONE):
@@ -130,9 +133,9 @@ def _blend(
                 w[1, 0] * f(x) + w[1, 1] * f(y) + w[1, 2],
             )
             if hair < 1 and 0 <= u < side and 0 <= v < side:
-                a, b, c, soft, share = _bilinear(face, u, v)
+                (a, b, c), (soft, share, shows) = _three(face, u, v, 0), _three(face, u, v, 3)
                 finer = (f(1) + contrast) * (flat - soft) / (soft + f(0.15))
-                finer = f(1) + min(max(finer, f(-_MOST_DETAIL)), f(_MOST_DETAIL))
+                finer = f(1) + shows * min(max(finer, f(-_MOST_DETAIL)), f(_MOST_DETAIL))
                 red += share * (a * finer - red)
                 green += share * (b * finer - green)
                 blue += share * (c * finer - blue)

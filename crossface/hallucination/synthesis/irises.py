@@ -24,6 +24,11 @@ def painted_irises(
     return disc, ring
 
 
+def glowing(nir: np.ndarray) -> np.ndarray:
+    """Within an iris: near a pupil that the lamp lights up, whose edge must not show through."""
+    return ((cv2.dilate(nir, np.ones((5, 5))) - 0.85) / 0.15).clip(0, 1)
+
+
 def with_irises(
     colour: np.ndarray, disc: np.ndarray, ring: np.ndarray, wanted: np.ndarray | None
 ) -> np.ndarray:

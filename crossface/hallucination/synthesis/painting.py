@@ -13,8 +13,9 @@ from crossface.faces.skin.cheek import cheek_patches
 from crossface.geometry.similarity import moved
 from crossface.hallucination.guides import BUST_SIDE, FACE_SIDE, HEAD_CORNER, middle, shape_guide
 from crossface.hallucination.synthesis.edges import guided
+from crossface.hallucination.synthesis.glare import without_glare
 from crossface.hallucination.synthesis.grading import graded, graded_hair, lacking_contrast
-from crossface.hallucination.synthesis.irises import painted_irises, with_irises
+from crossface.hallucination.synthesis.irises import glowing, painted_irises, with_irises
 from crossface.hallucination.synthesis.networks import has_texture_prior, network
 from crossface.hallucination.synthesis.parsing import Parsing, bust_matrix, unit_cut
 from crossface.hallucination.synthesis.retouching import (
@@ -42,7 +43,8 @@ class Painting:
     """What it takes to colour one head. NIR is in units of the face's own brightness.
 
     Attributes:
-        face: On the generator's grid: red, green, blue, the NIR, and the generator's share.
+        face: On the generator's grid: red, green, blue, the NIR, the generator's share, and how
+            much of the image's finer detail shows.
         masks: On the parser's grid: a and b of `a * NIR + b` for skin, likewise for hair, and NIR.
         tints: The RGB of skin, of hair and of dark skin off the face, where the NIR is 1.
         contrast: What the NIR is `graded` by, before it is tinted.
@@ -87,10 +89,12 @@ def paint(
     """One face's painting, and its `face_level`. With `parsed`, only the face is painted anew."""
     matrix = bust_matrix(face)
     bust, (left, top) = unit_cut(plane, matrix, BUST_SIDE), HEAD_CORNER
-    head = np.ascontiguousarray(bust[top : top + HEAD_SIDE, left : left + HEAD_SIDE])
-    level = face_level(middle(head, FACE_SIDE))
+    head = bust[top : top + HEAD_SIDE, left : left + HEAD_SIDE].copy()
+    square = middle(head, FACE_SIDE)
+    level = face_level(square)
     guide, centres = shape_guide(face)
-    uv_map, flat = middle(guide[:3], FACE_SIDE // 2), middle(head, FACE_SIDE) / np.float32(level)
+    uv_map, flat = middle(guide[:3], FACE_SIDE // 2), square / np.float32(level)
+    square[:], hidden = without_glare(square, uv_map)
     contrast = parsed.contrast if parsed else lacking_contrast(flat, uv_map)
     head = graded(head / np.float32(level), np.float32(contrast))
     nir = np.ascontiguousarray(middle(head, FACE_SIDE))
@@ -117,6 +121,7 @@ def paint(
         disc, ring = painted_irises(colour, nir, eyes, irises, cheek @ LUMA)
         colour, cheek = complexioned(colour, nir, mesh, eyes, lightness), cheek * lightness
         colour = with_irises(colour, disc, ring, prior.iris)
+        hidden = np.maximum(hidden, disc * glowing(nir))
     skin = cheek / max(cheek_nir, 0.5)
 
     if parsed:
@@ -130,7 +135,7 @@ def paint(
     colour = with_facial_hair(with_relief(colour, uv_map), uv_map, cheek @ LUMA, hue)
     share = cv2.blur(cv2.dilate(uv_map[2], np.ones((5, 5))), (7, 7))
     share[[0, -1]] = share[:, [0, -1]] = 0
-    layers = cv2.merge([colour, flat, cv2.resize(share, nir.shape)])
+    layers = cv2.merge([colour, flat, cv2.resize(share, nir.shape), 1 - hidden])
     tints = np.array([skin, hair, hue * (skin @ LUMA)], np.float32)
     return Painting(layers, masks, tints, contrast), level
 
