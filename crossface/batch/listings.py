@@ -143,7 +143,7 @@ def _from_record(text: str, paired: bool) -> Item | None:
         if name.is_absolute() or ".." in name.parts:  # it must stay below the output folder
             name = Path(inputs[0].stem)
         files = {"transform": Path(outputs["transform"])} if "transform" in outputs else None
-    except (ValueError, TypeError, LookupError, AttributeError):
+    except ValueError, TypeError, LookupError, AttributeError:
         return Item(
             (Path("-"),), "-", f"standard input holds a line that is no record: {text[:60]}"
         )

@@ -67,17 +67,17 @@ class Receipt:
         path.write_text(json.dumps(content) + "\n")
 
     @staticmethod
-    def load(path: Path) -> "Receipt | None":
+    def load(path: Path) -> Receipt | None:
         """None where there is none that this release can read."""
         try:
             content = json.loads(path.read_bytes())
             if (content["format"], content["version"]) == (FORMAT, VERSION):
                 return Receipt(**{name: content[name] for name in Receipt.__dataclass_fields__})
-        except (OSError, ValueError, TypeError, KeyError):
+        except OSError, ValueError, TypeError, KeyError:
             pass
         return None
 
-    def check(self, wanted: "Receipt", result: Path) -> None:
+    def check(self, wanted: Receipt, result: Path) -> None:
         """Raise OutputError, naming what differs, unless `result` was made as is `wanted`."""
         changed = [
             f"{name} ({_shown(self.options.get(name), wanted.options.get(name))})"

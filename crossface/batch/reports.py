@@ -4,11 +4,10 @@ import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 from crossface.batch.items import Item, Record
 
-T = TypeVar("T")
 _INTERVAL = 0.2  # seconds between reports of progress
 
 
@@ -43,7 +42,7 @@ def listening(listener: Callable[[Report], object]) -> Iterator[None]:
         _listeners.pop()
 
 
-def counted(frames: Iterable[T], name: str, total: int | None = None) -> Iterator[T]:
+def counted[T](frames: Iterable[T], name: str, total: int | None = None) -> Iterator[T]:
     """`frames`, moving a progress bar as they are taken. Quick ones show none."""
     start = last = time.monotonic()
     try:

@@ -45,7 +45,7 @@ def run(
     *,
     jobs: int | None = None,
     cluster: str | None = None,
-) -> Generator[Record, None, None]:
+) -> Generator[Record]:
     """Yield a record for each item as it finishes. Only a wrong call stops the run."""
     total = len(items) if isinstance(items, list) else None
     if names_a_file(destination.out) and total and total > 1:

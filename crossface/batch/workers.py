@@ -14,14 +14,12 @@ from dataclasses import dataclass
 from functools import partial
 from multiprocessing import resource_tracker
 from multiprocessing.connection import Connection
-from typing import Any, TypeVar
+from typing import Any
 
 from crossface.batch import reports
 from crossface.errors import CrossfaceError
 from crossface.runtime.threads import cores, keep_freed_memory, limit_threads
 
-T = TypeVar("T")
-R = TypeVar("R")
 Caller = Callable[..., Any]  # calls its first argument on the others, here or elsewhere
 
 _ITEMS_PER_WORKER = 12  # fewer do not repay a worker's start
@@ -39,14 +37,14 @@ class _Request:
     arguments: tuple[Any, ...]
 
 
-def _attempt(function: Callable[..., R], arguments: tuple[Any, ...]) -> R | Exception:
+def _attempt[R](function: Callable[..., R], arguments: tuple[Any, ...]) -> R | Exception:
     try:
         return function(*arguments)
     except Exception as error:
         return error
 
 
-def _unwrapped(reply: R | Exception) -> R:
+def _unwrapped[R](reply: R | Exception) -> R:
     if isinstance(reply, Exception):
         raise reply
     return reply
@@ -59,7 +57,7 @@ class Worker:
         self._threads = threads
         self._process: Any = None
 
-    def __call__(self, function: Callable[..., R], *arguments: Any) -> R:
+    def __call__[R](self, function: Callable[..., R], *arguments: Any) -> R:
         if self._process is None:
             context = multiprocessing.get_context("spawn")  # threads and CUDA do not survive a fork
             self._pipe, theirs = context.Pipe()
@@ -120,7 +118,7 @@ def _serve(pipe: Connection, threads: int) -> None:
         with turn:
             pipe.send(record)
 
-    def ask_parent(function: Callable[..., R], *arguments: Any) -> R:
+    def ask_parent[R](function: Callable[..., R], *arguments: Any) -> R:
         with turn:
             pipe.send(_Request(function, arguments))
             return _unwrapped(pipe.recv())
@@ -138,7 +136,7 @@ def _serve(pipe: Connection, threads: int) -> None:
         with reports.listening(partial(ask_parent, reports.send)):
             while True:
                 pipe.send(_attempt(*pipe.recv()))
-    except (SystemExit, EOFError, ConnectionError):
+    except SystemExit, EOFError, ConnectionError:
         os._exit(0)  # nothing is left to save, and unloading the libraries is slow
 
 
@@ -162,7 +160,7 @@ def local_workers(jobs: int | None, total: int | None) -> Iterator[list[Caller]]
             worker.close()
 
 
-def parallel_map(
+def parallel_map[T, R](
     function: Callable[[T], R],
     values: Sequence[T],
     jobs: int | None = None,
@@ -184,7 +182,7 @@ def parallel_map(
     return [results[index] for index in range(len(values))]
 
 
-def spread(lanes: Sequence[Callable[[T], R]], tasks: Iterable[T]) -> Iterator[R]:
+def spread[T, R](lanes: Sequence[Callable[[T], R]], tasks: Iterable[T]) -> Iterator[R]:
     """Results as they finish. Each lane takes the next task when it is free, and no sooner."""
     if len(lanes) == 1:
         yield from map(lanes[0], tasks)

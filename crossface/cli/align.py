@@ -100,8 +100,8 @@ class _Job:
     crop: Any
     frontal: bool
     box: Any
-    reading: "Reading"
-    models: "Models"
+    reading: Reading
+    models: Models
     timing: Timing
     describe: bool
     preview: bool
@@ -178,6 +178,6 @@ class _Job:
         return Result(files, facts)
 
 
-def _meaning(image: "Image") -> dict[str, Any]:
+def _meaning(image: Image) -> dict[str, Any]:
     heat = {"heat": image.heat_record()} if image.unit != "level" or image.palette else {}
     return heat | ({"synthesised": True} if image.synthesised else {})

@@ -100,7 +100,7 @@ def calibrate(
     raise Exit(status)
 
 
-def _register(models: "Models", least: float | None, palette: str | None, item: Item) -> Result:
+def _register(models: Models, least: float | None, palette: str | None, item: Item) -> Result:
     from crossface.registration import register
 
     match = register(*item.inputs, min_confidence=least, palette=palette, weights=models)

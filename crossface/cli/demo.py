@@ -68,7 +68,7 @@ def _demo(_: Item, *, device: str) -> Result:
     return Result({"image": write}, {"simulated": True})
 
 
-def _sheet(rows: list[dict[str, "np.ndarray"]]) -> "np.ndarray":
+def _sheet(rows: list[dict[str, np.ndarray]]) -> np.ndarray:
     import numpy as np
     from PIL import Image, ImageDraw, ImageFont, ImageOps
 

@@ -90,12 +90,12 @@ def fuse(
 
 @dataclass(frozen=True)
 class _Job:
-    look: "Look"
+    look: Look
     aligned: bool
     registering: Registering
     timing: Timing
-    reading: "Reading"
-    models: "Models"
+    reading: Reading
+    models: Models
     offset: float
     per_frame: bool  # whether each frame gets a record
 
@@ -142,7 +142,7 @@ class _Job:
         )
         facts: dict[str, Any] = {}
 
-        def frames() -> Iterator["Image"]:
+        def frames() -> Iterator[Image]:
             for index, frame in enumerate(good_frames(fused, facts, thermal)):
                 if self.per_frame:
                     reports.record(item, {"frame": index, "time": frame.time})
@@ -156,7 +156,7 @@ class _Job:
         return Result({"image": partial(write_frames, frames=frames(), rate=thermal.rate)}, facts)
 
     def _facts(
-        self, image: "Image", ir: "Settled", match: "Registration | None", scale: "Scale | None"
+        self, image: Image, ir: Settled, match: Registration | None, scale: Scale | None
     ) -> dict[str, Any]:
         facts = facts_of(match) if match else {"notes": []}
         facts["notes"] = list(dict.fromkeys([*ir.notes, *facts["notes"]]))

@@ -126,7 +126,7 @@ def _hallucinate(item: Item, *, timing: Timing, seed: int, vary: bool, **setting
     return Result(files, facts)
 
 
-def _recording(recording: "Recording", facts: dict[str, Any], settings: dict[str, Any]) -> Result:
+def _recording(recording: Recording, facts: dict[str, Any], settings: dict[str, Any]) -> Result:
     """The colour is written as it is made. The mattes wait their turn in a temporary file."""
     import cv2
     import numpy as np

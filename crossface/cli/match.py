@@ -139,7 +139,7 @@ def _check_saving(save: Path, gallery: list[Path], overwrite: bool, others: list
         refuse_existing([save], overwrite, filter(None, [*gallery, *others]))
 
 
-def _summary(gallery: "Gallery", threshold: "Threshold") -> str:
+def _summary(gallery: Gallery, threshold: Threshold) -> str:
     from crossface.evaluation.report.content import counted
 
     size = f"{counted(len(gallery.names), 'person')} in {counted(len(gallery.people), 'image')}"
@@ -153,7 +153,7 @@ def _summary(gallery: "Gallery", threshold: "Threshold") -> str:
     )
 
 
-def _sight(item: Item, *, encoder: "Encoder", shift: Any, timing: Timing) -> Result:
+def _sight(item: Item, *, encoder: Encoder, shift: Any, timing: Timing) -> Result:
     from crossface.io.images import load
     from crossface.recognition.sightings import in_picture, in_recording
 

@@ -137,7 +137,7 @@ def _regions(texts: list[str]) -> dict[str, list[int]]:
     return regions
 
 
-def _blackbody(text: str | None) -> "Blackbody | None":
+def _blackbody(text: str | None) -> Blackbody | None:
     from crossface.thermography import Blackbody
 
     if text is None:
@@ -155,7 +155,7 @@ def _blackbody(text: str | None) -> "Blackbody | None":
 
 @dataclass(frozen=True)
 class _Job:
-    thermometer: "Thermometer"
+    thermometer: Thermometer
     timing: Timing
     offset: float
     box: tuple[float, ...] | None
@@ -209,13 +209,13 @@ class _Job:
     def _own(self, item: Item) -> dict[str, Any]:
         return {"box": self.box} | {key: item.file(key) for key in ("visible", "landmarks")}
 
-    def _followed(self, item: Item, facts: dict[str, Any]) -> Iterator["Snapshot"]:
+    def _followed(self, item: Item, facts: dict[str, Any]) -> Iterator[Snapshot]:
         recording = self.timing.open(item.inputs[0])
         timing: dict[str, Any] = {"rate": self.timing.rate, "offset": self.offset}
         snapshots = self.thermometer.follow(recording, **timing, **self._own(item))
         return good_frames(snapshots, facts, recording)
 
-    def _reported(self, item: Item, facts: dict[str, Any]) -> Iterator["Snapshot"]:
+    def _reported(self, item: Item, facts: dict[str, Any]) -> Iterator[Snapshot]:
         facts["people"] = 0
         for snapshot in self._followed(item, facts):
             facts |= snapshot.applied | {"people": max([facts["people"], *snapshot.people])}

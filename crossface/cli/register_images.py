@@ -25,9 +25,9 @@ _KEEPS_ITS_FORMAT = (".tif", ".tiff", ".npy", ".mkv")  # which may hold deep dat
 class ImageJob:
     registering: Registering
     timing: Timing
-    reading: "Reading"
-    models: "Models"
-    method: "Method"
+    reading: Reading
+    models: Models
+    method: Method
     inverse: bool
     nearest: bool
     offset: float
@@ -85,7 +85,7 @@ class ImageJob:
         if self.registering.refine:
             raise InputError(f"--refine needs both images, and {source} has no partner")
 
-        def moved(image: "Image") -> "Image":
+        def moved(image: Image) -> Image:
             return self._moved(match, self.reading.apply(image), self.nearest or None)
 
         if not self.timing.is_recording(source):
@@ -116,7 +116,7 @@ class ImageJob:
         facts: dict[str, Any] = {"gaps": 0}
         last: list[Any] = []  # the last map, and the frames that it served
 
-        def frames() -> Iterator["Image"]:
+        def frames() -> Iterator[Image]:
             first = next(iter(visible))
             pairs = good_frames(in_step(visible, thermal, self.offset), facts, thermal)
             for index, (vis, ir) in enumerate(pairs):
@@ -154,11 +154,11 @@ class ImageJob:
         }
         return Result(files, facts)
 
-    def _moved(self, match: "Registration", image: "Image", nearest: bool | None) -> "Image":
+    def _moved(self, match: Registration, image: Image, nearest: bool | None) -> Image:
         move = match.unwarp_image if self.inverse else match.warp_image
         return move(image, nearest=nearest, cubic=image.time is None)  # frames must be quick
 
-    def _write_board(self, moved: "Image", vis: "Image", ir: "Image", path: Path) -> None:
+    def _write_board(self, moved: Image, vis: Image, ir: Image, path: Path) -> None:
         from crossface.io import images
         from crossface.registration import checkerboard
 

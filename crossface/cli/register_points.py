@@ -19,7 +19,7 @@ def holds_points(path: Path) -> bool:
         return path.suffix.lower() in POINT_SUFFIXES and not holds_matrix(path)
     try:
         shape = np.load(path, mmap_mode="r", allow_pickle=False).shape
-    except (OSError, ValueError, EOFError, AttributeError):
+    except OSError, ValueError, EOFError, AttributeError:
         return False  # reading it as an image will say what is wrong
     return len(shape) == 2 and shape[1] <= 3
 

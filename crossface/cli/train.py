@@ -223,7 +223,7 @@ def _train(context: Context, **where: Any) -> None:
         emit(record | facts if given["as_json"] else str(weights))
 
 
-def _report(reports: Iterator["Progress"]) -> "Progress | None":
+def _report(reports: Iterator[Progress]) -> Progress | None:
     report, said = None, -float("inf")
     for report in reports:
         if report.step == 0:

@@ -39,7 +39,7 @@ def crop_matrix(mesh: np.ndarray, kind: str) -> tuple[np.ndarray, int]:
     return np.column_stack([linear, ((side - 1) / 2, eye_row) - linear @ eyes]), side
 
 
-def crop_face(pixels: np.ndarray, face: "Face", kind: str = "paper") -> np.ndarray:
+def crop_face(pixels: np.ndarray, face: Face, kind: str = "paper") -> np.ndarray:
     """Cut out a face in a canonical alignment.
 
     Args:

@@ -27,7 +27,7 @@ _FLAT = 0.03  # a step in the square root of the photo's brightness that is no e
 class Grid:
     """The pixels of a result. With no `match`, the two images have the same ones."""
 
-    match: "Registration | None" = None
+    match: Registration | None = None
     is_visible: bool = False
     cubic: bool = True  # a sharper photo, at a cost that the frames of a recording cannot bear
 
@@ -112,7 +112,7 @@ def _filled(heat: Plane, known: np.ndarray) -> tuple[Plane, np.ndarray | None]:
     return np.where(known, heat, resized(beyond, heat)), known
 
 
-def _enlarged(heat: Plane, luma: Plane, match: "Registration") -> Plane:
+def _enlarged(heat: Plane, luma: Plane, match: Registration) -> Plane:
     """The heat on the photo's grid, as sharp as the photo at the edges that both show.
 
     Near each pixel the heat is regressed on the photo, as in a guided filter. The photo's finer

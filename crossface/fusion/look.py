@@ -58,7 +58,7 @@ class Look:
         if self.range is not None:
             try:
                 low, high = map(float, self.range)
-            except (TypeError, ValueError):
+            except TypeError, ValueError:
                 raise UsageError(f"range is (low, high) in °C, not {self.range!r}") from None
             Scale(low, high)
             object.__setattr__(self, "range", (low, high))

@@ -42,7 +42,7 @@ class Scale:
             )
 
     @classmethod
-    def spanning(cls, scene: np.ndarray, unit: Unit, skin: np.ndarray | None = None) -> "Scale":
+    def spanning(cls, scene: np.ndarray, unit: Unit, skin: np.ndarray | None = None) -> Scale:
         """Round limits for a `scene`'s values. With the values on `skin`, it suits the faces."""
         low, high = np.quantile(scene, (_TAIL, 1 - _TAIL)).tolist()
         if skin is not None and skin.size:

@@ -49,7 +49,7 @@ def fuse_frames(
     reading: Reading | None = None,
     weights: ModelSource = None,
     device: str = "auto",
-) -> "FusedFrames":
+) -> FusedFrames:
     """Fuse a visible and a thermal recording, frame by frame.
 
     Args:

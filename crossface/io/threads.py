@@ -3,19 +3,15 @@
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import TypeVar
 
 import cv2
 
 from crossface.errors import CutOffError
 
-T = TypeVar("T")
-R = TypeVar("R")
-
 _DEPTH = 4  # frames in waiting
 
 
-def ahead(values: Iterator[T]) -> Iterator[T]:
+def ahead[T](values: Iterator[T]) -> Iterator[T]:
     """The same values, each made on another thread before it is asked for."""
     pool = ThreadPoolExecutor(1)
     try:
@@ -27,7 +23,9 @@ def ahead(values: Iterator[T]) -> Iterator[T]:
         pool.shutdown(wait=False, cancel_futures=True)  # the collector may call this on any thread
 
 
-def in_order(function: Callable[[T], R], values: Iterable[T], workers: int = 1) -> Iterator[R]:
+def in_order[T, R](
+    function: Callable[[T], R], values: Iterable[T], workers: int = 1
+) -> Iterator[R]:
     """`function` of each value, on other threads, while this one makes the next values."""
     waiting: deque[Future[R]] = deque()
     with ThreadPoolExecutor(workers) as pool:
@@ -42,7 +40,7 @@ def in_order(function: Callable[[T], R], values: Iterable[T], workers: int = 1) 
         yield from (future.result() for future in waiting)
 
 
-def on_every_core(function: Callable[[T], R], values: Iterable[T]) -> Iterator[R]:
+def on_every_core[T, R](function: Callable[[T], R], values: Iterable[T]) -> Iterator[R]:
     """As `in_order`. OpenCV's own threads rest meanwhile, since they would only get in the way."""
     workers = cv2.getNumThreads()
     cv2.setNumThreads(1)

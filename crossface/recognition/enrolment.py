@@ -91,7 +91,9 @@ def assemble(
     if not calibration:
         return gallery
     both = gathered(calibration, read_pairs), gallery
-    shifts = own_shifts(*(map(Portrait, g.people.tolist(), g.embeddings, g.nir) for g in both))
+    shifts = own_shifts(
+        *(map(Portrait, g.people.tolist(), g.embeddings, g.nir, strict=True) for g in both)
+    )
     shift = mean_shift(shifts.values())
     log.info("calibrated on %d people; the shift is %.2f long", len(shifts), np.linalg.norm(shift))
     return replace(gallery, shift=shift)

@@ -6,7 +6,7 @@ from crossface.errors import InputError, UsageError
 from crossface.io import images
 
 
-def checkerboard(warped: "images.Source", ir: "images.Source", *, squares: int = 8) -> np.ndarray:
+def checkerboard(warped: images.Source, ir: images.Source, *, squares: int = 8) -> np.ndarray:
     """Alternate squares of two aligned images. An edge that jumps at a seam is misregistered.
 
     Args:

@@ -35,7 +35,7 @@ class Models:
     device: str = "auto"
 
     @staticmethod
-    def of(weights: "ModelSource", device: str = "auto", *others: Kind) -> "Models":
+    def of(weights: ModelSource, device: str = "auto", *others: Kind) -> Models:
         """What a call's `weights` and `device` mean. It uses the face model and the `others`."""
         if isinstance(weights, Models):
             return weights if device == "auto" else replace(weights, device=device)

@@ -4,7 +4,6 @@ import io
 import warnings
 from collections.abc import Mapping
 from copy import deepcopy
-from typing import TypeVar
 
 import numpy as np
 import torch
@@ -13,10 +12,8 @@ from torch import nn
 from crossface.runtime.batching import Network
 from crossface.runtime.weights import Weights
 
-Module = TypeVar("Module", bound=nn.Module)
 
-
-def restore(module: Module, tensors: Mapping[str, np.ndarray]) -> Module:
+def restore[Module: nn.Module](module: Module, tensors: Mapping[str, np.ndarray]) -> Module:
     module.load_state_dict({name: torch.from_numpy(value) for name, value in tensors.items()})
     return module
 

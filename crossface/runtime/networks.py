@@ -123,7 +123,7 @@ def _run_on_gpu(
 
 def open_session(
     model: str | bytes, tensors: dict[str, np.ndarray] | None = None, threads: int = 0
-) -> "onnxruntime.InferenceSession":
+) -> onnxruntime.InferenceSession:
     """A CPU session for an ONNX file or graph. `tensors` are those that the graph leaves out."""
     import onnxruntime
 

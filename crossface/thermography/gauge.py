@@ -1,14 +1,12 @@
 """From an image's own values to the numbers in the table."""
 
 from dataclasses import dataclass
-from typing import Literal, TypeVar
+from typing import Literal
 
 import numpy as np
 
 from crossface.errors import InputError
 from crossface.io.images import Image
-
-Values = TypeVar("Values", float, np.ndarray)
 
 _CLIPPED = 0.005  # of a picture's scale, at each end
 _FILLED = 0.25  # of its scale; deep data that spans less is raw counts, and no picture
@@ -25,7 +23,7 @@ class Gauge:
     correction: float = 0.0  # from a blackbody
 
     @classmethod
-    def of(cls, image: Image, span: tuple[float, float] | None) -> "Gauge":
+    def of(cls, image: Image, span: tuple[float, float] | None) -> Gauge:
         """`span` is the temperatures that the ends of a picture's palette stand for."""
         if image.unit != "level":
             return cls("celsius")
@@ -34,7 +32,7 @@ class Gauge:
         (low, high), white = span, _white(image)
         return cls("celsius", (high - low) / white, low, (_CLIPPED * white, (1 - _CLIPPED) * white))
 
-    def __call__(self, values: Values) -> Values:
+    def __call__[Values: (float, np.ndarray)](self, values: Values) -> Values:
         return self.gain * values + (self.offset + self.correction)
 
 

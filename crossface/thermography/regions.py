@@ -46,7 +46,7 @@ class Regions:
     starts: np.ndarray
 
     @classmethod
-    def of(cls, own: Mapping[str, Sequence[int]] | None = None) -> "Regions":
+    def of(cls, own: Mapping[str, Sequence[int]] | None = None) -> Regions:
         """The standard regions, and a user's `own`, which replace any of the same name."""
         if not isinstance(own, Mapping | None) or len(own or ()) > MOST_REGIONS:
             raise UsageError(f"regions are up to {MOST_REGIONS} names, each with its mesh points")
@@ -54,7 +54,7 @@ class Regions:
         starts = np.cumsum([0, *map(len, outlines.values())])
         return cls(tuple(outlines), np.concatenate(list(outlines.values())), starts)
 
-    def on(self, mesh: np.ndarray) -> "Regions":
+    def on(self, mesh: np.ndarray) -> Regions:
         """These regions for one pose. The face's oval would leave out a profile, so it grows."""
         if self.points[: self.starts[1]].tolist() != OVAL:
             return self

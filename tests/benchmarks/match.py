@@ -111,9 +111,11 @@ def known_people():
     colour, nir = (
         replace(g, people=np.array([Path(p).name for p in g.people])) for g in (colour, nir)
     )
-    shifts = own_shifts(*(map(Portrait, g.people, g.embeddings, g.nir) for g in (nir, colour)))
+    shifts = own_shifts(
+        *(map(Portrait, g.people, g.embeddings, g.nir, strict=True) for g in (nir, colour))
+    )
     others = ((s for who, s in shifts.items() if int(who) != int(p)) for p in nir.people)
-    calibrated = list(map(shifted, nir.embeddings, map(mean_shift, others)))
+    calibrated = list(map(shifted, nir.embeddings, map(mean_shift, others), strict=True))
     rows, crowds = [], [colour, enrolled(DATA / "portraits"), fairface()[0]]
     for gallery in (Gallery.joined(crowds[:count]) for count in (1, 2, 3)):
         limit = gallery.threshold().score

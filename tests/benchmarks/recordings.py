@@ -64,7 +64,8 @@ def steadiness(scratch):
         for seed, picture in enumerate(files[:: len(files) // CLIPS][:CLIPS]):
             motions = film(picture, video := scratch / "clip.mp4", seed)
             for name, method in METHODS.items():
-                path = np.array(list(map(unmoved, method(video)[0], motions)))[SETTLING:]
+                steady = map(unmoved, method(video)[0], motions, strict=False)
+                path = np.array(list(steady))[SETTLING:]
                 jitter = np.linalg.norm(np.diff(path, axis=0), axis=2).mean()
                 scores[name].append((jitter, np.linalg.norm(path - path.mean(0), axis=2).mean()))
         whole = {name: np.isfinite(found)[:, 0] for name, found in scores.items()}

@@ -123,7 +123,9 @@ def motion(scratch, takes=6):
     for palette in ("", "iron") if PEER_PYTHON else ():
         records = mediapipe(scratch, [picture_of(frame, palette) for frame in frames])
         meshes = [record["meshes"] for record in records]
-        found[f"MediaPipe on {palette or 'grey'}"] = list(map(with_mesh, frames, surveys, meshes))
+        found[f"MediaPipe on {palette or 'grey'}"] = list(
+            map(with_mesh, frames, surveys, meshes, strict=False)
+        )
     errors = {}
     for name, results in found.items():
         readings = np.array(list(map(means, results))).reshape(-1, takes + 1, len(REGIONS))

@@ -164,7 +164,7 @@ def test_a_swapped_pair_is_refused(photo, heat):
     eight = (255 * heat).astype(np.uint8)
     for vis, ir in [(photo, drawn(heat, "jet")), (photo, eight), (grey, counts), (grey, eight)]:
         names = ("vis/a.png", "ir/a.png") if vis is grey and ir is eight else ("a.png", "b.png")
-        vis, ir = map(images.Image, (vis, ir), names)
+        vis, ir = map(images.Image, (vis, ir), names, strict=True)
         images.check_order(vis, ir)
         with pytest.raises(InputError, match="wrong order"):
             images.check_order(ir, vis)

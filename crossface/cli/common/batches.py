@@ -58,7 +58,7 @@ class Batch:
         suffixes: Callable[[Item], dict[str, str]] = lambda _: {},
         also_read: Iterable[Path | None] = (),
         *,
-        table: "Table | None" = None,
+        table: Table | None = None,
         finish: Callable[[Record], Record] = lambda record: record,
         lines: Callable[[Record], Iterable[Sequence[object]]] = _main_result,
     ) -> None:
@@ -137,7 +137,7 @@ class Batch:
         for note in record.get("notes", ()):
             say(f"note: {record['inputs'][0]}: {note}")
 
-    def _recipe(self, title: str) -> Callable[[Item], "Receipt"]:
+    def _recipe(self, title: str) -> Callable[[Item], Receipt]:
         """How an item is made: by every option of the command line that is not at its default."""
         from crossface.batch.receipts import Receipt, bundled_weights, described
 

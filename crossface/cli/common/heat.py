@@ -41,7 +41,7 @@ class Heat:
     ] = None
 
     @property
-    def reading(self) -> "Reading":
+    def reading(self) -> Reading:
         from crossface.io.images import Reading
 
         return Reading(**asdict(self) | {"emissivity": _emissivity(self.emissivity)})

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, TypeVar
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
@@ -13,7 +13,6 @@ from crossface.errors import CutOffError
 if TYPE_CHECKING:
     from crossface.io.recordings import Recording
 
-T = TypeVar("T")
 
 Offset = Annotated[
     float,
@@ -38,13 +37,13 @@ class Timing:
 
         return (self.sequence and path.is_dir()) or is_recording(path)
 
-    def open(self, path: Path) -> "Recording":
+    def open(self, path: Path) -> Recording:
         from crossface.io.recordings import frames
 
         return frames(path, rate=self.rate)
 
 
-def good_frames(frames: Iterable[T], facts: dict[str, Any], recording: "Recording") -> Iterator[T]:
+def good_frames[T](frames: Iterable[T], facts: dict[str, Any], recording: Recording) -> Iterator[T]:
     """Count `frames`, which follow those of `recording`, into `facts` and the progress bar.
 
     A cut-off file fails its item through `facts`, so that what was made of it is kept.

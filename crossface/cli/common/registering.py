@@ -58,7 +58,7 @@ class Registering:
         boxes = {"vis_box": options.box_of(self.vis_box), "ir_box": options.box_of(self.ir_box)}
         return boxes | {key: item.file(key) for key in ("vis_landmarks", "ir_landmarks")}
 
-    def finders(self, item: Item, models: "Models") -> "list[Finder]":
+    def finders(self, item: Item, models: Models) -> list[Finder]:
         """The searches for visible and for thermal faces, for `settle_pair`."""
         from crossface.registration import finder
 
@@ -66,7 +66,7 @@ class Registering:
         return [finder(models, hints[f"{s}_box"], hints[f"{s}_landmarks"]) for s in ("vis", "ir")]
 
 
-def facts_of(match: "Registration") -> dict[str, Any]:
+def facts_of(match: Registration) -> dict[str, Any]:
     """The keys of a record that tell how well a pair of images is registered."""
     heads = [head.to_record() for head in match.heads if head.vis_box or head.ir_box]
     return pairs.facts_of(match) | {"heads": heads}

@@ -74,7 +74,7 @@ class Progress(AbstractContextManager):
         self._rows: dict[str | None, Any] = {}
         self._said = time.monotonic()
 
-    def __enter__(self) -> "Progress":
+    def __enter__(self) -> Progress:
         if self._drawn and not self._quiet and self._total != 1:
             self._move(None, 0, self._total)
         return self

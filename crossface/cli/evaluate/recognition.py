@@ -84,7 +84,7 @@ def recognition(
       crossface evaluate recognition --gallery gallery.npz --probe probes.npz --json
     """
     from crossface.evaluation.recognition import protocols, stored
-    from crossface.evaluation.recognition.folds import Features, check_people, evaluate_recognition
+    from crossface.evaluation.recognition.folds import check_people, evaluate_recognition
     from crossface.recognition.embedders.precomputed import SUFFIXES
     from crossface.recognition.samples import read_pairs, read_samples
 
@@ -152,8 +152,8 @@ def recognition(
 
 
 def _encoder(
-    recogniser: Path | None, preprocess: str, weights: list[Path], device: str, fold: "Fold"
-) -> "Encoder":
+    recogniser: Path | None, preprocess: str, weights: list[Path], device: str, fold: Fold
+) -> Encoder:
     from crossface.recognition.encoder import Encoder
 
     own = [Path(str(path).replace("{fold}", fold.name)) for path in weights]
@@ -161,8 +161,8 @@ def _encoder(
 
 
 def _per_model(
-    folds: list["Fold"], embed: Callable[..., "Features"], encoder: Callable[["Fold"], "Encoder"]
-) -> list["Features"]:
+    folds: list[Fold], embed: Callable[..., Features], encoder: Callable[[Fold], Encoder]
+) -> list[Features]:
     """Each fold's features. Folds that share their weights embed each image once."""
     encoders = list(map(encoder, folds))  # so that missing weights stop the run before any work
     embedded = {
@@ -174,7 +174,7 @@ def _per_model(
 
 def _listed(
     sides: list[tuple[Path, Path]], root: Path | None, person: str | None, *, on_disk: bool
-) -> list["Fold"]:
+) -> list[Fold]:
     from crossface.evaluation.recognition.protocols import Fold
     from crossface.recognition.samples import read_samples
 

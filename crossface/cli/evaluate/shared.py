@@ -91,7 +91,7 @@ class Session:
     def run(self, function: Callable[[Any], Any], jobs: list) -> list:
         return runner("evaluate", self.jobs, self.quiet)(function, jobs)
 
-    def deliver(self, report: "Report", unpaired: Iterable["Miss"] = ()) -> None:
+    def deliver(self, report: Report, unpaired: Iterable[Miss] = ()) -> None:
         report.misses[:0] = unpaired
         report.settings = {"inputs": self.inputs, **report.settings}
         outputs = {kind: str(path) for kind, path in self.files.items()}
@@ -113,7 +113,7 @@ class Session:
         if record["status"] == "failed":
             raise typer.Exit(1)
 
-    def _write(self, report: "Report", record: dict[str, Any]) -> None:
+    def _write(self, report: Report, record: dict[str, Any]) -> None:
         from crossface.io.atomic import atomic
 
         if "json" in self.files:
@@ -129,7 +129,7 @@ class Session:
             say(f"wrote {', '.join(map(str, self.files.values()))}")
 
 
-def _print(table: "Table") -> None:
+def _print(table: Table) -> None:
     from rich.cells import cell_len
 
     rows = [[plain(cell) for cell in row] for row in (table.header, *table.rows)]
@@ -144,7 +144,7 @@ def _print(table: "Table") -> None:
 
 def pairs_of(
     vis: Path, ir: Path | None, person: str | None = None
-) -> tuple[list["Pair"], list["Miss"]]:
+) -> tuple[list[Pair], list[Miss]]:
     """The pairs that `register` would take, and the files that have no partner."""
     from crossface.batch.inputs import paired_items
     from crossface.evaluation.pairs import Pair

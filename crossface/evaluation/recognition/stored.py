@@ -38,7 +38,7 @@ def from_files(
             names = [f"row {row}" for row in range(len(stored.vectors))]
         paths = [Path(f"{file}: {name}") for name in names]
         vectors.update(zip(paths, stored.vectors, strict=True))
-        samples[file] = list(map(Sample, paths, people or ()))
+        samples[file] = list(map(Sample, paths, people or (), strict=False))
     if len(widths := {len(vectors[some[0].path]): file for file, some in samples.items()}) > 1:
         sizes = " and ".join(f"{width} values in {file}" for width, file in widths.items())
         raise InputError(f"the embeddings come from different recognisers: {sizes}")

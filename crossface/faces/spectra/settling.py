@@ -39,7 +39,7 @@ class Settled:
 
     image: Image
     reading: Reading
-    _search: "_Search" = field(repr=False)
+    _search: _Search = field(repr=False)
     notes: tuple[str, ...] = ()
 
     @property

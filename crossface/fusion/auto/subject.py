@@ -81,7 +81,7 @@ class Subject:
         warmth *= np.float32(1 / (self.skin - self.ambient))
         return warmth.clip(0, _HOTTEST, out=warmth)
 
-    def eased(self, towards: "Subject", share: float) -> "Subject":
+    def eased(self, towards: Subject, share: float) -> Subject:
         pairs = zip(vars(self).values(), vars(towards).values(), strict=True)
         return Subject(*(old + share * (new - old) for old, new in pairs))
 

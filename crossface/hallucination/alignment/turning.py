@@ -80,7 +80,7 @@ class _View(NamedTuple):
     quality: np.ndarray
 
     @classmethod
-    def of(cls, planes: np.ndarray, mesh: np.ndarray, target: np.ndarray) -> "_View":
+    def of(cls, planes: np.ndarray, mesh: np.ndarray, target: np.ndarray) -> _View:
         side, shift = len(planes), (pivot_of(target) - pivot_of(mesh)).round()
         matrix, size = np.column_stack([np.eye(2), shift[:2]]), (side, side)
         still = cv2.warpAffine(planes, matrix, size, borderValue=(1,) * 4)  # the gap is filled in

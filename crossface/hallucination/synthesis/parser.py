@@ -27,7 +27,8 @@ class Parser(nn.Module):
         self.context = nn.Sequential(conv(256, 128, 3, 2), Block(128, 128))
         widths = [128, 128, 64, 32, 16]
         self.narrow = nn.ModuleList(nn.Conv2d(a, b, 1) for a, b in pairwise(widths))
-        self.lateral = nn.ModuleList(map(conv, (256, 128, 64, 64), widths[1:], [1] * 4))
+        beside = zip((256, 128, 64, 64), widths[1:], strict=True)
+        self.lateral = nn.ModuleList(conv(a, b, 1) for a, b in beside)
         self.mix = nn.ModuleList(conv(width, width) for width in widths[1:])
         self.classify = nn.Sequential(nn.Conv2d(16, 3 * 4, 3, 1, 1), nn.PixelShuffle(2))
 

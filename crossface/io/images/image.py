@@ -21,9 +21,9 @@ class CameraFile(Protocol):
     """What a thermal camera stores beside its temperatures. Pictures are decoded when asked for."""
 
     @property
-    def photo(self) -> "Image | None": ...
+    def photo(self) -> Image | None: ...
     @property
-    def rendered(self) -> "Image | None": ...
+    def rendered(self) -> Image | None: ...
     @property
     def alignment(self) -> np.ndarray | None: ...
 
@@ -78,12 +78,12 @@ class Image:
         return self.unit == "level" and self.stored_unit != "counts"
 
     @property
-    def photo(self) -> "Image | None":
+    def photo(self) -> Image | None:
         """The visible picture that a camera file holds beside its temperatures."""
         return self.camera.photo if self.camera else None
 
     @property
-    def rendered(self) -> "Image | None":
+    def rendered(self) -> Image | None:
         """The picture that a camera file displays, as the camera drew it."""
         return self.camera.rendered if self.camera else None
 
@@ -155,7 +155,7 @@ class Image:
             return np.dstack([pixels, self.valid * pixels.dtype.type(np.iinfo(pixels.dtype).max)])
         return pixels
 
-    def with_pixels(self, pixels: np.ndarray, valid: np.ndarray | None = None) -> "Image":
+    def with_pixels(self, pixels: np.ndarray, valid: np.ndarray | None = None) -> Image:
         """A crop or a warp of this image, which means what it means.
 
         Args:

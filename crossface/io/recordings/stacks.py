@@ -95,7 +95,7 @@ def _tiff_frames(path: Path, rate: float | None) -> Iterator[Image]:
             for image in (_imagej_block if is_one_block else _pages)(tiff, str(path)):
                 yield replace(image, time=count / rate) if rate else image
                 count += 1
-    except (InputError, MemoryError):
+    except InputError, MemoryError:
         raise
     except Exception as error:  # each codec has errors of its own
         kind = CutOffError if count else InputError

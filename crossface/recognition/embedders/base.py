@@ -37,7 +37,7 @@ class Recogniser(ABC):
         return "paper" if self.preprocessing.is_grey else "arcface"
 
     @abstractmethod
-    def module(self) -> "nn.Module":
+    def module(self) -> nn.Module:
         """The network in torch, from a batch of preprocessed crops to their features."""
 
     @abstractmethod

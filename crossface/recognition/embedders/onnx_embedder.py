@@ -56,7 +56,7 @@ class OnnxRecogniser(Recogniser):
         if trial.squeeze().ndim != 1:
             raise InputError(f"{path} is not a face embedder: its output is {list(trial.shape)}")
 
-    def module(self) -> "nn.Module":
+    def module(self) -> nn.Module:
         from crossface.recognition.embedders.onnx_module import OnnxModule
 
         return OnnxModule(self._path, self)

@@ -33,7 +33,7 @@ class Observations(NamedTuple):
     @staticmethod
     def of(
         fixed: np.ndarray, centroids: int, match: np.ndarray | None, volume: float
-    ) -> "Observations":
+    ) -> Observations:
         count, dimensions = fixed.shape
         order, starts = cells(fixed, count // _TILE if count * centroids > _WORTH_TILING else 1)
         table = np.zeros((count, 5), np.float32)

@@ -65,7 +65,7 @@ class Site:
     mesh: np.ndarray | None = None  # position and depth
 
     @classmethod
-    def of(cls, face: Face) -> "Site":
+    def of(cls, face: Face) -> Site:
         frame = face.frame
         centre, back = centre_of(face), np.sort(face.mesh[:, 2])[POINTS * 4 // 5]
         outline = (face.silhouette - centre) / frame.size
@@ -79,11 +79,11 @@ class Site:
         )
 
     @classmethod
-    def middle(cls, shape: tuple[int, ...]) -> "Site":
+    def middle(cls, shape: tuple[int, ...]) -> Site:
         """What stands in for a head in an image with none."""
         return cls((np.array(shape[1::-1]) - 1) / 2, min(shape) / 2)
 
-    def seen_through(self, affine: np.ndarray) -> "Site":
+    def seen_through(self, affine: np.ndarray) -> Site:
         """Where a head that only one camera found should be in the other's image."""
         down = affine[:, :2] @ self.down
         size = self.size * float(np.sqrt(abs(np.linalg.det(affine[:, :2]))))

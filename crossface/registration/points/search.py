@@ -104,7 +104,7 @@ class _Problem:
     @classmethod
     def summary(
         cls, moving: np.ndarray, fixed: np.ndarray, basis: np.ndarray, limit: int
-    ) -> "_Problem":
+    ) -> _Problem:
         """Means of equal cells, which keep a set's density better than a random sample does."""
         sources, rows = cell_means(limit, moving, basis)
         (targets,) = cell_means(limit, fixed)

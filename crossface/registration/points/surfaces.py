@@ -48,7 +48,7 @@ class Surface:
             self._normals[new] = np.linalg.eigh(near.transpose(0, 2, 1) @ near)[1][..., 0]
         return self._normals[index]
 
-    def nearest(self, points: np.ndarray) -> "Contact":
+    def nearest(self, points: np.ndarray) -> Contact:
         partners = self.points[self.tree.query(points, eps=0.2)[1]]
         return Contact.of(partners - points, self.normals(partners), self.spacing)
 
@@ -63,7 +63,7 @@ class Contact(NamedTuple):
     distance: np.ndarray  # to the surface, which ends a little past its last points
 
     @staticmethod
-    def of(offset: np.ndarray, normal: np.ndarray, spacing: float) -> "Contact":
+    def of(offset: np.ndarray, normal: np.ndarray, spacing: float) -> Contact:
         across = np.einsum("...d,...d", offset, normal)
         along = np.sqrt(np.maximum(np.einsum("...d,...d", offset, offset) - across**2, 0))
         beyond = np.maximum(along - 1.5 * spacing, 0)
@@ -85,7 +85,7 @@ class Overlap(NamedTuple):
     fixed: np.ndarray
 
     @staticmethod
-    def of(moved: np.ndarray, fixed: Surface) -> "Overlap":
+    def of(moved: np.ndarray, fixed: Surface) -> Overlap:
         ours = Surface(moved)
         return Overlap(fixed.nearest(ours.probes).distance, ours.nearest(fixed.probes).distance)
 

@@ -97,18 +97,18 @@ class Registration:
     notes: tuple[str, ...] = ()
     perspective: tuple[float, float] = (0.0, 0.0)
     heads: tuple[HeadFit, ...] = field(default=(), repr=False)
-    vis_faces: "tuple[Face, ...]" = field(default=(), repr=False)
-    ir_faces: "tuple[Face, ...]" = field(default=(), repr=False)
+    vis_faces: tuple[Face, ...] = field(default=(), repr=False)
+    ir_faces: tuple[Face, ...] = field(default=(), repr=False)
 
     @classmethod
-    def of(cls, transform: "Transform") -> "Registration":
+    def of(cls, transform: Transform) -> Registration:
         """A registration as it is, or from its file."""
         return transform if isinstance(transform, Registration) else cls.load(transform)
 
     @classmethod
     def of_matrix(
         cls, vis_shape: tuple[int, ...], ir_shape: tuple[int, ...], matrix: np.ndarray
-    ) -> "Registration":
+    ) -> Registration:
         """The unbent map of a 2 x 3 or 3 x 3 matrix, from thermal to visible pixels."""
         matrix = homogeneous(matrix) if len(matrix) == 2 else matrix / matrix[2, 2]
         shapes = (vis_shape[0], vis_shape[1]), (ir_shape[0], ir_shape[1])
@@ -124,7 +124,7 @@ class Registration:
         affine: np.ndarray | None = None,
         region: ArrayLike | None = None,
         cells: int = 32,
-    ) -> "Registration":
+    ) -> Registration:
         """Tabulate a map over a thermal `region` (x0, y0, x1, y1), smoothed where it might fold.
 
         `affine`, 2 x 3 or 3 x 3, is the map that holds beyond the region. It is fitted if None.
@@ -172,7 +172,7 @@ class Registration:
 
     def warp(
         self,
-        image: "images.Source",
+        image: images.Source,
         *,
         fill: float | None = 0,
         nearest: bool | None = None,
@@ -197,7 +197,7 @@ class Registration:
 
     def unwarp(
         self,
-        image: "images.Source",
+        image: images.Source,
         *,
         fill: float | None = 0,
         nearest: bool | None = None,
@@ -207,13 +207,13 @@ class Registration:
         return self._sampler(image, back=True).filled(fill, nearest, cubic)
 
     def warp_image(
-        self, image: "images.Source", *, nearest: bool | None = None, cubic: bool = True
+        self, image: images.Source, *, nearest: bool | None = None, cubic: bool = True
     ) -> images.Image:
         """As `warp`, but keeps the unit and the mark. What is not reached is a hole."""
         return self._sampler(images.load_photo(image), back=False).described(nearest, cubic)
 
     def unwarp_image(
-        self, image: "images.Source", *, nearest: bool | None = None, cubic: bool = True
+        self, image: images.Source, *, nearest: bool | None = None, cubic: bool = True
     ) -> images.Image:
         """As `unwarp`, but keeps the unit and the mark. What is not reached is a hole."""
         return self._sampler(images.load(image), back=True).described(nearest, cubic)
@@ -267,7 +267,7 @@ class Registration:
         image_file.save(self, path)
 
     @classmethod
-    def load(cls, path: str | os.PathLike[str]) -> "Registration":
+    def load(cls, path: str | os.PathLike[str]) -> Registration:
         """Read a file that `save` wrote, in this or any earlier release."""
         return image_file.load(path, cls)
 
@@ -281,7 +281,7 @@ class Registration:
         middle = np.array(self.ir_shape[::-1]) / 2
         return np.linalg.norm(tangent(self.matrix, middle)[:, :2], axis=1)
 
-    def _sampler(self, source: "images.Source", *, back: bool) -> Sampler:
+    def _sampler(self, source: images.Source, *, back: bool) -> Sampler:
         image = as_it_is(source) or (images.load if back else images.load_photo)(source)
         camera, shape = ("thermal", self.ir_shape) if back else ("visible", self.vis_shape)
         if image.shape != shape:

@@ -20,7 +20,7 @@ FORMAT = "crossface-image-transform"
 _PROJECTIVE_VERSION = 2  # other maps are written as version 1, which every release reads
 
 
-def save(match: "Registration", path: str | os.PathLike[str]) -> None:
+def save(match: Registration, path: str | os.PathLike[str]) -> None:
     content = {
         "method": match.method,
         "confidence": match.confidence,
@@ -37,13 +37,13 @@ def save(match: "Registration", path: str | os.PathLike[str]) -> None:
     storage.save(path, FORMAT, content)
 
 
-def load(path: str | os.PathLike[str], cls: "type[Registration]") -> "Registration":
+def load(path: str | os.PathLike[str], cls: type[Registration]) -> Registration:
     if not isinstance(path, str | os.PathLike):
         raise InputError(f"a transform is a Registration or its file, not a {type(path).__name__}")
     return storage.load(path, FORMAT, partial(_from_content, cls), newest=_PROJECTIVE_VERSION)
 
 
-def _from_content(cls: "type[Registration]", content: dict[str, Any]) -> "Registration":
+def _from_content(cls: type[Registration], content: dict[str, Any]) -> Registration:
     vis_width, vis_height = map(int, content["visible_size"])
     ir_width, ir_height = map(int, content["thermal_size"])
     affine, bend = (

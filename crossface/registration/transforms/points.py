@@ -80,12 +80,12 @@ class PointRegistration:
         storage.save(path, FORMAT, {key: getattr(self, key) for key in order})
 
     @classmethod
-    def load(cls, path: str | os.PathLike[str]) -> "PointRegistration":
+    def load(cls, path: str | os.PathLike[str]) -> PointRegistration:
         """Read a file that `save` wrote, in this or any earlier release."""
         return storage.load(path, FORMAT, cls._from_content)
 
     @classmethod
-    def _from_content(cls, content: dict[str, Any]) -> "PointRegistration":
+    def _from_content(cls, content: dict[str, Any]) -> PointRegistration:
         dimensions = len(content["affine"])
         affine = storage.array(content, "affine", dimensions, dimensions + 1)
         centres = storage.array(content, "centres", 0, dimensions)

@@ -4,7 +4,7 @@ import json
 import os
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -12,7 +12,6 @@ from crossface.errors import InputError
 from crossface.io.atomic import atomic
 
 VERSION = 1
-T = TypeVar("T")
 
 
 def save(path: str | os.PathLike[str], kind: str, content: dict[str, Any]) -> None:
@@ -25,7 +24,7 @@ def save(path: str | os.PathLike[str], kind: str, content: dict[str, Any]) -> No
         temporary.write_text("{\n" + ",\n".join(lines) + "\n}\n", encoding="utf-8")
 
 
-def load(
+def load[T](
     path: str | os.PathLike[str],
     kind: str,
     build: Callable[[dict[str, Any]], T],
@@ -39,7 +38,7 @@ def load(
         content = json.loads(Path(path).read_bytes())
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from error
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         content = None
     if not isinstance(content, dict) or content.get("format") != kind:
         raise InputError(f"{path} is not a {kind} file; pass the JSON that `register` wrote")

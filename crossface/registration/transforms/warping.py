@@ -89,6 +89,6 @@ def has_steps(pixels: np.ndarray, holes: np.ndarray | None = None) -> bool:
             values[np.moveaxis(holes.take(lines, axis), axis, 0)] = np.nan
         change = np.diff(values, axis=1) ** 2
         middle, beside = change[:, 1:-1], np.maximum(change[:, :-2], change[:, 2:])
-        total += middle[np.isfinite(middle + beside)].sum()
-        sheer += middle[beside < _SHEER**2 * middle].sum()
-    return bool(sheer >= total / 2)
+        total += float(middle[np.isfinite(middle + beside)].sum())
+        sheer += float(middle[beside < _SHEER**2 * middle].sum())
+    return sheer >= total / 2

@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeVar
 
 import cv2
 import numpy as np
@@ -14,9 +13,6 @@ from crossface.faces.frame import HEAD_SIDE, HEAD_SPAN, Frame
 from crossface.geometry.resampling import cut
 from crossface.geometry.similarity import moved
 from crossface.io.images import Source, is_colour_photo, load, to_rgb8
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 
 @dataclass(frozen=True)
@@ -63,6 +59,8 @@ def own_subject(image: Source, landmarks: Path | None = None, identity: str = ""
     return framed(colour, (person * 255).astype(np.uint8), mesh, identity)
 
 
-def in_threads(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+def in_threads[Item, Result](
+    work: Callable[[Item], Result], items: Iterable[Item]
+) -> Iterator[Result]:
     with ThreadPoolExecutor(cv2.getNumberOfCPUs()) as pool:
         yield from pool.map(work, items)

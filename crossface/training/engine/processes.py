@@ -21,7 +21,7 @@ class Process:
         """The module, averaging its gradients with those of the other processes."""
         if self.count == 1:
             return module
-        return nn.parallel.DistributedDataParallel(module, broadcast_buffers=False)
+        return nn.parallel.DistributedDataParallel(module, forward_sync_buffers=False)
 
     def agreed(self, value: float) -> float:
         """The first process's value. Clocks differ, but all must stop on the same step."""

@@ -105,6 +105,6 @@ def sample(
 
 def distance(x: Tensor, y: Tensor, start: Point, end: Point) -> Tensor:
     """From each place to a line segment."""
-    x, y, right, down = x - start[0], y - start[1], *map(torch.sub, end, start)
+    x, y, right, down = x - start[0], y - start[1], *map(torch.sub, end, start, strict=True)
     along = ((x * right + y * down) / (right**2 + down**2 + 1e-6)).clamp(0, 1)
     return torch.hypot(x - along * right, y - along * down)

@@ -1,7 +1,6 @@
 """The geometry model as one task: the detector and the mesh network, or another of its parts."""
 
 from pathlib import Path
-from typing import TypeVar
 
 import torch
 
@@ -23,8 +22,6 @@ from crossface.training.tasks.mesh import CORPUS_SIDE, MeshTask
 from crossface.training.tasks.points import PointTask
 from crossface.training.tasks.refiner import RefinerTask
 
-Scenes = TypeVar("Scenes", bound=PointTask)
-
 
 def geometry_task(
     split: Split, options: Options, device: torch.device, start: Location, *, refine: bool
@@ -39,7 +36,7 @@ def geometry_task(
     draws, tasks = options.steps * options.batch, list[Task]()
     renderer = SceneRenderer(device, min(3000, draws), photos)
 
-    def scenes(task: type[Scenes], side: int) -> Scenes:
+    def scenes[Scenes: PointTask](task: type[Scenes], side: int) -> Scenes:
         corpus, held_out = (Corpus(subjects, side, device) for subjects in split)
         return task(corpus, held_out, renderer, simulate=simulate)
 

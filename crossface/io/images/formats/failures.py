@@ -61,7 +61,7 @@ def explained(name: str) -> Iterator[None]:
     """Turn whatever a decoder raises on a damaged file into one line."""
     try:
         yield
-    except (InputError, MemoryError):
+    except InputError, MemoryError:
         raise
     except PIL.Image.DecompressionBombError as error:
         raise too_large(name) from error
