@@ -1,6 +1,7 @@
 """The manual's examples run, its links lead somewhere, and imports point down the layers."""
 
 import ast
+import inspect
 import os
 import pkgutil
 import re
@@ -50,6 +51,16 @@ def test_the_python_examples_run(examples, page):
     names = {}
     exec(blocks(page, "python")[0], names)
     assert names["colour"].shape == names["fused"].shape == (256, 256, 3)
+
+
+@pytest.mark.parametrize("module", ["crossface", "crossface.images", "crossface.registration"])
+def test_editors_can_read_the_signatures(module):
+    module = pkgutil.resolve_name(module)
+    public = [getattr(module, name) for name in dir(module) if not name.startswith("_")]
+    classes = [each for each in public if inspect.isclass(each)]
+    methods = [each for kind in classes for each in vars(kind).values()]
+    functions = [each for each in public + methods if inspect.isfunction(each)]
+    assert sum(len(inspect.signature(each).parameters) for each in functions) > 10
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

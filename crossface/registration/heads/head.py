@@ -7,6 +7,7 @@ import numpy as np
 
 from crossface.faces import Face
 from crossface.registration.heads import confidence, dense
+from crossface.registration.heads.confidence import Route
 from crossface.registration.heads.patch import Patch, Site
 
 
@@ -24,7 +25,7 @@ class Head:
 
     bust: dense.Result
     close: dense.Result
-    route: confidence.Route
+    route: Route
     vis_face: Face | None = None
     ir_face: Face | None = None
 

@@ -9,6 +9,8 @@ The map is stored from thermal to visible, the direction that resampling needs:
 under 1, so the map cannot fold and its inverse is the fixed point of a contraction.
 """
 
+from __future__ import annotations  # or `inspect.signature` would look for `Face`
+
 import os
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
