@@ -18,7 +18,6 @@ LEAST_PAINTED = 0.5  # the luma of the darkest skin that the generator is asked 
 # On real NIR, the generator's slight changes are partly its errors. Changes of log brightness up
 # to the first lose the second's share, or on lids and lips, where photos show make-up, the third's.
 _SLIGHT, _DOUBT, _DOUBT_IF_MADE_UP = 0.4, 0.3, 0.9
-_EYE_DOUBT = 0.0
 _EVENNESS = 0.5  # the share that the skin loses of its changes in hue
 _RELIEF, _RELIEF_WIDTH = 0.6, 4.8  # added to the contrast of nose and lips; pixels
 _TO_LAMP = np.array([0, 0.2, 0.98])  # halfway from the camera to a light above it
@@ -27,15 +26,15 @@ _TO_LAMP = np.array([0, 0.2, 0.98])  # halfway from the camera to a light above 
 @cache
 def _tempers() -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """In the atlas: where brightness may change at all, the doubt, and the evenness."""
-    eyes, mouth, lips, orbits = map(atlas.part, ("eyes", "mouth", "lips", "orbits"))
-    eyes, lips = ((2.5 * cv2.GaussianBlur(each, (0, 0), 1.5)).clip(0, 1) for each in (eyes, lips))
-    middle = np.maximum(atlas.part("inner"), 1.5 * cv2.GaussianBlur(orbits, (0, 0), 3)).clip(0, 1)
-    doubt = _DOUBT + (_DOUBT_IF_MADE_UP - _DOUBT) * np.maximum(orbits, lips)
-    return (
-        middle,
-        (doubt + eyes * (_EYE_DOUBT - doubt)) * (1 - mouth),
-        _EVENNESS * (1 - eyes - lips),
+    eyes, lips, beard = (
+        (2.5 * cv2.GaussianBlur(atlas.part(name), (0, 0), 1.5)).clip(0, 1)
+        for name in ("eyes", "lips", "beard")
     )
+    inner, mouth, orbits = map(atlas.part, ("inner", "mouth", "orbits"))
+    free = np.max([inner, 1.5 * cv2.GaussianBlur(orbits, (0, 0), 3), beard / 2], 0).clip(0, 1)
+    doubt = _DOUBT + (_DOUBT_IF_MADE_UP - _DOUBT) * np.maximum(orbits, lips)
+    plain = (1 - eyes - lips) * (1 - atlas.facial_hair())
+    return free, doubt * (1 - eyes) * (1 - mouth), _EVENNESS * plain
 
 
 def tempered(
@@ -46,12 +45,12 @@ def tempered(
     Towards the face's edge the NIR's own shading takes over, since a step in brightness there
     would be taken for the line of a jaw.
     """
-    middle, doubt, even = (_on_face(mask, uv_map) for mask in _tempers())
+    free, doubt, even = (_on_face(mask, uv_map) for mask in _tempers())
     luma, usual = cv2.transform(colour, LUMA[None]), colour[face].mean((0, 1))
     hue = usual / (usual @ LUMA + 1e-6)
     plain = nir * np.float32(usual @ LUMA / (nir[face].mean() + 1e-6))
     change = cv2.log((luma + 0.03) / (plain + 0.03))
-    kept = middle * (change - doubt * change.clip(-_SLIGHT, _SLIGHT))
+    kept = free * (change - doubt * change.clip(-_SLIGHT, _SLIGHT))
     colour = cv2.blendLinear(cv2.merge([luma * each for each in hue]), colour, even, 1 - even)
     return cv2.multiply(colour, cv2.merge([cv2.exp(kept - change)] * 3))
 
