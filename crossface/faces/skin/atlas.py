@@ -70,8 +70,8 @@ def facial_hair() -> np.ndarray:
 
 @cache
 def creases() -> np.ndarray:
-    """The wings of the nose and the line between the lips, with their surroundings."""
-    return (2 * cv2.GaussianBlur(part("nose_wings") + part("lip_line"), (0, 0), 4)).clip(0, 1)
+    """The wings of the nose, with their surroundings."""
+    return (2 * cv2.GaussianBlur(part("nose_wings"), (0, 0), 4)).clip(0, 1)
 
 
 @cache

@@ -8,7 +8,7 @@ from numba.extending import register_jitable
 
 from crossface.faces.skin import atlas
 
-_LEAST_MODELLING = 0.07  # what softly lit photos have; see `lacking_contrast`
+_LEAST_MODELLING = 0.085  # what softly lit photos have; see `lacking_contrast`
 _MOST_CONTRAST = 0.7
 
 

@@ -18,23 +18,25 @@ LEAST_PAINTED = 0.5  # the luma of the darkest skin that the generator is asked 
 # On real NIR, the generator's slight changes are partly its errors. Changes of log brightness up
 # to the first lose the second's share, or on lids and lips, where photos show make-up, the third's.
 _SLIGHT, _DOUBT, _DOUBT_IF_MADE_UP = 0.4, 0.3, 0.9
+_NOSE = 0.5  # added to its changes on the nose, which real NIR flattens more than the simulator
 _EVENNESS = 0.5  # the share that the skin loses of its changes in hue
-_RELIEF, _RELIEF_WIDTH = 0.6, 4.8  # added to the contrast of nose and lips; pixels
+_RELIEF, _RELIEF_WIDTH = 0.6, 4.8  # added to the contrast of the nostrils; pixels
 _TO_LAMP = np.array([0, 0.2, 0.98])  # halfway from the camera to a light above it
 
 
 @cache
 def _tempers() -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """In the atlas: where brightness may change at all, the doubt, and the evenness."""
-    eyes, lips, beard = (
+    """In the atlas: the share of a change in brightness that counts, the doubt, and the evenness."""
+    eyes, lips, nose, beard = (
         (2.5 * cv2.GaussianBlur(atlas.part(name), (0, 0), 1.5)).clip(0, 1)
-        for name in ("eyes", "lips", "beard")
+        for name in ("eyes", "lips", "nose", "beard")
     )
     inner, mouth, orbits = map(atlas.part, ("inner", "mouth", "orbits"))
     free = np.max([inner, 1.5 * cv2.GaussianBlur(orbits, (0, 0), 3), beard / 2], 0).clip(0, 1)
     doubt = _DOUBT + (_DOUBT_IF_MADE_UP - _DOUBT) * np.maximum(orbits, lips)
     plain = (1 - eyes - lips) * (1 - atlas.facial_hair())
-    return free, doubt * (1 - eyes) * (1 - mouth), _EVENNESS * plain
+    doubt *= (1 - eyes) * (1 - mouth) * (1 - nose)
+    return free * (1 + _NOSE * nose), doubt, _EVENNESS * plain
 
 
 def tempered(
@@ -56,7 +58,7 @@ def tempered(
 
 
 def with_relief(colour: np.ndarray, uv_map: np.ndarray) -> np.ndarray:
-    """Infrared spreads far through skin, and so fills the shade of the nostrils and the lips."""
+    """Infrared spreads far through skin, and so fills the shade of the nostrils."""
     log = cv2.log(cv2.transform(colour, LUMA[None]) + 0.05)
     detail = (log - cv2.GaussianBlur(log, (0, 0), _RELIEF_WIDTH)).clip(-0.4, 0.15)
     gain = cv2.exp(_RELIEF * detail * _on_face(atlas.creases(), uv_map))
