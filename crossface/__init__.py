@@ -8,7 +8,7 @@ import lazy_loader
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
 
-__version__ = "0.3.1"
+__version__ = "0.4.0"
 
 # The names in __init__.pyi load on first use, so that `import crossface` costs nothing.
 __getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

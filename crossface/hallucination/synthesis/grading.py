@@ -26,6 +26,11 @@ def lacking_contrast(nir: np.ndarray, uv_map: np.ndarray) -> float:
     return float(np.clip(_LEAST_MODELLING / modelling - 1, 0, _MOST_CONTRAST))
 
 
+def lacking_relief(contrast: float) -> float:
+    """How much of its own correction the nose needs once `graded`. With both it looks sooty."""
+    return 1 - (contrast / _MOST_CONTRAST) ** 2
+
+
 @register_jitable
 def graded(nir: Any, contrast: Any) -> Any:
     """A number or an array, steeper by `contrast` about the face's brightness."""

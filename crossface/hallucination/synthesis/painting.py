@@ -14,7 +14,12 @@ from crossface.geometry.similarity import moved
 from crossface.hallucination.guides import BUST_SIDE, FACE_SIDE, HEAD_CORNER, middle, shape_guide
 from crossface.hallucination.synthesis.edges import guided
 from crossface.hallucination.synthesis.glare import without_glare
-from crossface.hallucination.synthesis.grading import graded, graded_hair, lacking_contrast
+from crossface.hallucination.synthesis.grading import (
+    graded,
+    graded_hair,
+    lacking_contrast,
+    lacking_relief,
+)
 from crossface.hallucination.synthesis.irises import glowing, painted_irises, with_irises
 from crossface.hallucination.synthesis.networks import has_texture_prior, network
 from crossface.hallucination.synthesis.parsing import Parsing, bust_matrix, unit_cut
@@ -110,7 +115,8 @@ def paint(
     generator = network(models, "generator")
     colours = generator(head[None, None], guide[None], centres[None], texture[None])[0]
     colour = cv2.max(cv2.merge(list(middle(colours[0], FACE_SIDE))), 0)
-    colour = tempered(colour, nir, _INNER, uv_map)
+    relief = lacking_relief(contrast)
+    colour = tempered(colour, nir, _INNER, uv_map, relief)
     cheek, (cheek_nir,) = np.split(
         np.mean(cheek_patches(cv2.merge([colour, nir]), mesh), (0, 1, 2)), [3]
     )
@@ -132,7 +138,7 @@ def paint(
         masks = _masks(parsing, grey, _RIM * (1 - lightness))
         hair = _hair_tint(grey[parsing.hair > 0.7], contrast, skin, prior.hair)
     hue = (0.25 + 0.75 * hair / (hair @ LUMA + 1e-6)).astype(np.float32)  # beards are greyer
-    colour = with_facial_hair(with_relief(colour, uv_map), uv_map, cheek @ LUMA, hue)
+    colour = with_facial_hair(with_relief(colour, uv_map, relief), uv_map, cheek @ LUMA, hue)
     share = cv2.blur(cv2.dilate(uv_map[2], np.ones((5, 5))), (7, 7))
     share[[0, -1]] = share[:, [0, -1]] = 0
     layers = cv2.merge([colour, flat, cv2.resize(share, nir.shape), 1 - hidden])

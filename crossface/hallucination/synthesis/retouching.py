@@ -25,8 +25,8 @@ _TO_LAMP = np.array([0, 0.2, 0.98])  # halfway from the camera to a light above 
 
 
 @cache
-def _tempers() -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """In the atlas: the share of a change in brightness that counts, the doubt, and the evenness."""
+def _tempers() -> tuple[np.ndarray, ...]:
+    """In the atlas: where brightness may change, the nose, the doubt, and the evenness."""
     eyes, lips, nose, beard = (
         (2.5 * cv2.GaussianBlur(atlas.part(name), (0, 0), 1.5)).clip(0, 1)
         for name in ("eyes", "lips", "nose", "beard")
@@ -36,32 +36,38 @@ def _tempers() -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     doubt = _DOUBT + (_DOUBT_IF_MADE_UP - _DOUBT) * np.maximum(orbits, lips)
     plain = (1 - eyes - lips) * (1 - atlas.facial_hair())
     doubt *= (1 - eyes) * (1 - mouth) * (1 - nose)
-    return free * (1 + _NOSE * nose), doubt, _EVENNESS * plain
+    return free, nose, doubt, _EVENNESS * plain
 
 
 def tempered(
-    colour: np.ndarray, nir: np.ndarray, face: tuple[slice, slice], uv_map: np.ndarray
+    colour: np.ndarray,
+    nir: np.ndarray,
+    face: tuple[slice, slice],
+    uv_map: np.ndarray,
+    relief: float,
 ) -> np.ndarray:
     """Nearer to the NIR, evenly tinted.
 
     Towards the face's edge the NIR's own shading takes over, since a step in brightness there
     would be taken for the line of a jaw.
     """
-    free, doubt, even = (_on_face(mask, uv_map) for mask in _tempers())
+    free, nose, doubt, even = (_on_face(mask, uv_map) for mask in _tempers())
     luma, usual = cv2.transform(colour, LUMA[None]), colour[face].mean((0, 1))
     hue = usual / (usual @ LUMA + 1e-6)
     plain = nir * np.float32(usual @ LUMA / (nir[face].mean() + 1e-6))
     change = cv2.log((luma + 0.03) / (plain + 0.03))
-    kept = free * (change - doubt * change.clip(-_SLIGHT, _SLIGHT))
+    kept = (free + np.float32(relief * _NOSE) * nose) * (
+        change - doubt * change.clip(-_SLIGHT, _SLIGHT)
+    )
     colour = cv2.blendLinear(cv2.merge([luma * each for each in hue]), colour, even, 1 - even)
     return cv2.multiply(colour, cv2.merge([cv2.exp(kept - change)] * 3))
 
 
-def with_relief(colour: np.ndarray, uv_map: np.ndarray) -> np.ndarray:
+def with_relief(colour: np.ndarray, uv_map: np.ndarray, relief: float) -> np.ndarray:
     """Infrared spreads far through skin, and so fills the shade of the nostrils."""
     log = cv2.log(cv2.transform(colour, LUMA[None]) + 0.05)
     detail = (log - cv2.GaussianBlur(log, (0, 0), _RELIEF_WIDTH)).clip(-0.4, 0.15)
-    gain = cv2.exp(_RELIEF * detail * _on_face(atlas.creases(), uv_map))
+    gain = cv2.exp(np.float32(relief * _RELIEF) * detail * _on_face(atlas.creases(), uv_map))
     return cv2.multiply(colour, cv2.merge([gain] * 3))
 
 
